@@ -1,0 +1,138 @@
+#pragma once
+
+#include <coroutine>
+#include <exception>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include <levada/async/promise.hpp>
+#include <levada/base/error.hpp>
+
+namespace levada {
+namespace detail {
+
+class task_fiber;
+
+[[noreturn]] void throw_empty_task();
+
+}  // namespace detail
+
+/// A coroutine that gives a `T` or throws. It starts when it is awaited, which can be done once.
+/// Awaiting costs no stack, however deep the chain.
+template <class T>
+class [[nodiscard]] task : public detail::native_awaitable {
+  static_assert(!std::is_reference_v<T>, "a task must give a value; return a pointer instead");
+
+ public:
+  using value_type = T;
+
+  struct promise_type : detail::value_promise<T> {
+    task get_return_object() noexcept { return task(*this); }
+  };
+
+  [[nodiscard]] bool await_ready() const {
+    if (!frame_) {
+      detail::throw_empty_task();
+    }
+    return false;
+  }
+
+  template <class Promise>
+  void await_suspend(std::coroutine_handle<Promise> caller) const noexcept {
+    static_assert(
+        requires { caller.promise().owner(); },
+        "a levada::task must be awaited in another; from Asio code, use levada::async_run");
+    detail::fiber& owner = caller.promise().owner();
+    frame_.promise().attach(owner, caller);
+    owner.transfer_to(frame_.get());
+  }
+
+  /// Frees the frame at once, so that the task's arguments (a channel's end, say) go with it.
+  T await_resume() {
+    const auto ended = std::move(frame_);
+    return ended.promise().take_result();
+  }
+
+ private:
+  friend class detail::task_fiber;
+
+  explicit task(promise_type& promise) noexcept : frame_(promise) {}
+
+  detail::unique_coroutine<promise_type> frame_;
+};
+
+namespace detail {
+
+template <class T>
+inline constexpr bool is_task = false;
+template <class T>
+inline constexpr bool is_task<task<T>> = true;
+
+template <class Awaitable>
+decltype(auto) awaiter_of(Awaitable&& awaitable) {
+  if constexpr (requires { std::forward<Awaitable>(awaitable).operator co_await(); }) {
+    return std::forward<Awaitable>(awaitable).operator co_await();
+  } else if constexpr (requires { operator co_await(std::forward<Awaitable>(awaitable)); }) {
+    return operator co_await(std::forward<Awaitable>(awaitable));
+  } else {
+    return std::forward<Awaitable>(awaitable);
+  }
+}
+
+/// The value of `co_await` on an `Awaitable`.
+template <class Awaitable>
+using await_result =
+    std::remove_cvref_t<decltype(detail::awaiter_of(std::declval<Awaitable>()).await_resume())>;
+
+/// A coroutine that anyone may resume on any thread. When it ends, it wakes the fiber that awaits.
+template <class T>
+class foreign_bridge : public awaiter<foreign_bridge<T>> {
+ public:
+  struct promise_type : value_promise<T> {
+    struct wake_owner : std::suspend_always {
+      void await_suspend(std::coroutine_handle<promise_type> self) const noexcept {
+        fiber& owner = self.promise().owner();
+        if (owner.claim()) {
+          owner.wake();
+        }
+      }
+    };
+
+    foreign_bridge get_return_object() noexcept { return foreign_bridge(*this); }
+    [[nodiscard]] wake_owner final_suspend() const noexcept { return {}; }
+
+    template <class Awaitable>
+    Awaitable&& await_transform(Awaitable&& awaitable) const noexcept {
+      return std::forward<Awaitable>(awaitable);
+    }
+  };
+
+  bool suspend(fiber& self) {
+    self.site = {"another library's awaitable", {}};
+    frame_.promise().attach(self, nullptr);
+    static_cast<void>(self.arm(wait_mode::uninterruptible));
+    frame_.get().resume();
+    return self.park();
+  }
+
+  T await_resume() { return frame_.promise().take_result(); }
+
+ private:
+  explicit foreign_bridge(promise_type& promise) noexcept : frame_(promise) {}
+
+  unique_coroutine<promise_type> frame_;
+};
+
+template <class Awaitable>
+foreign_bridge<await_result<Awaitable>> bridge(Awaitable&& awaitable) {
+  co_return co_await std::forward<Awaitable>(awaitable);
+}
+
+template <class Awaitable>
+auto await_foreign(Awaitable&& awaitable) {
+  return detail::bridge(std::forward<Awaitable>(awaitable));
+}
+
+}  // namespace detail
+}  // namespace levada

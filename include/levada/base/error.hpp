@@ -1,0 +1,80 @@
+#pragma once
+
+#include <exception>
+#include <stdexcept>
+#include <string>
+#include <system_error>
+
+namespace levada {
+
+/// The base of every error that Levada raises, but for `cancelled`.
+class error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A call that breaks its contract: a bad argument, or a use at the wrong time.
+class usage_error : public error {
+ public:
+  using error::error;
+};
+
+/// Input that is malformed, or that does not fit its schema or a limit.
+class data_error : public error {
+ public:
+  using error::error;
+};
+
+/// A failure that the operating system reported.
+class io_error : public error {
+ public:
+  /// The message is `context`, a colon, and the system's words for `code`.
+  io_error(const std::string& context, std::error_code code);
+
+  [[nodiscard]] std::error_code code() const noexcept { return code_; }
+
+ private:
+  std::error_code code_;
+};
+
+/// A checkpoint that cannot be taken, parsed or resumed.
+class checkpoint_error : public error {
+ public:
+  using error::error;
+};
+
+/// A buffer that cannot shrink has outgrown its stream's memory limit.
+class memory_limit_error : public error {
+ public:
+  using error::error;
+};
+
+/// Thrown by a wait whose task was cancelled. The operation did not happen.
+/// It is no `error`, so that a handler for failures does not swallow it.
+class cancelled : public std::exception {
+ public:
+  [[nodiscard]] const char* what() const noexcept override;
+};
+
+namespace detail {
+
+/// Whether `failure` holds an `Error`.
+template <class Error>
+bool holds(const std::exception_ptr& failure) noexcept {
+  try {
+    if (failure) {
+      std::rethrow_exception(failure);
+    }
+  } catch (const Error&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+  return false;
+}
+
+/// The text of any exception.
+std::string message_of(const std::exception_ptr& failure);
+
+}  // namespace detail
+}  // namespace levada

@@ -1,0 +1,100 @@
+#include <memory>
+#include <utility>
+
+#include <levada/async/fiber_group.hpp>
+#include <levada/async/task_fiber.hpp>
+
+namespace levada::detail {
+
+class fiber_group::child final : public task_fiber, public list_link {
+ public:
+  child(fiber_group& group, task<void> body)
+      : task_fiber(group.runner_, std::move(body)), group_(group) {}
+
+ private:
+  void ended(std::exception_ptr failure) noexcept override {
+    const std::unique_ptr<child> self(this);
+    group_.remove(*this, std::move(failure));
+  }
+
+  fiber_group& group_;
+};
+
+fiber_group::~fiber_group() {
+  if (running_ != 0) {
+    std::terminate();  // The children would outlive what they refer to.
+  }
+}
+
+void fiber_group::spawn(task<void> body) {
+  child& spawned = *new child(*this, std::move(body));  // It frees itself when it ends.
+  {
+    const std::lock_guard lock(mutex_);
+    children_.push_back(spawned);
+    ++running_;
+    if (cancelling_) {
+      spawned.cancel();
+    }
+  }
+  spawned.start();
+}
+
+void fiber_group::cancel() noexcept {
+  const std::lock_guard lock(mutex_);
+  cancelled_on_purpose_ = true;
+  cancel_children();
+}
+
+void fiber_group::cancel_children() noexcept {
+  if (!std::exchange(cancelling_, true)) {
+    children_.for_each([](child& each) { each.cancel(); });
+  }
+}
+
+std::size_t fiber_group::running() noexcept {
+  const std::lock_guard lock(mutex_);
+  return running_;
+}
+
+void fiber_group::remove(child& ended, std::exception_ptr failure) noexcept {
+  // All under the lock: once the parent has seen no child running, it may destroy the group.
+  const std::lock_guard lock(mutex_);
+  ended.unlink();
+  --running_;
+  if (failure) {
+    const bool counts = holds<cancelled>(failure) ? !failure_ && !cancelled_on_purpose_
+                                                  : !failure_ || holds<cancelled>(failure_);
+    if (counts) {
+      failure_ = failure;
+    }
+    failure = nullptr;
+    cancel_children();
+  }
+  child_ended_.set();
+}
+
+task<void> fiber_group::join(std::source_location where) {
+  try {
+    while (running() != 0) {
+      co_await child_ended_.wait("its child tasks", where);
+    }
+  } catch (const cancelled&) {
+    const std::lock_guard lock(mutex_);
+    cancel_children();
+  }
+  while (running() != 0) {
+    co_await child_ended_.wait_uninterruptibly("its cancelled child tasks", where);
+  }
+  if (failure_) {
+    std::rethrow_exception(std::exchange(failure_, {}));
+  }
+}
+
+task<void> fiber_group::stop() {
+  cancel();
+  while (running() != 0) {
+    co_await child_ended_.wait_uninterruptibly("its cancelled child tasks");
+  }
+}
+
+}  // namespace levada::detail

@@ -1,0 +1,7 @@
+sources = files(
+  'error.cpp',
+  'natural.cpp',
+  'random.cpp',
+  'spin_lock.cpp',
+  'trace.cpp',
+)

@@ -1,0 +1,37 @@
+public_include = include_directories('../include')
+private_include = include_directories('.')
+threads = dependency('threads')
+boost = dependency('boost', version: '>=1.81', modules: ['json'], include_type: 'system')
+fmt = dependency('fmt', include_type: 'system')
+
+# Each module's own file lists its `sources`, and the libraries that it `needs` beyond these.
+modules = ['base', 'data', 'async', 'channel', 'io', 'reader', 'runtime', 'stages', 'graph']
+if get_option('formats').allowed()
+  modules += ['formats', 'program']
+endif
+
+objects = []
+libraries = [threads, boost, fmt]
+foreach module : modules
+  needs = []
+  subdir(module)
+  libraries += needs
+  if sources.length() > 0
+    objects += static_library(
+      'levada_' + module,
+      sources,
+      include_directories: [public_include, private_include],
+      dependencies: [threads, boost, fmt, needs],
+      cpp_args: '-DLEVADA_NO_COMPILER_NOTE',
+      build_by_default: false,
+    ).extract_all_objects(recursive: false)
+  endif
+endforeach
+
+levada = library('levada', objects: objects, dependencies: libraries, install: true)
+levada_dep = declare_dependency(
+  link_with: levada,
+  include_directories: public_include,
+  dependencies: threads,
+)
+meson.override_dependency('levada', levada_dep)

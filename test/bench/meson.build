@@ -1,0 +1,1 @@
+# Benchmarks run with `meson test --benchmark`.

@@ -1,0 +1,24 @@
+boost_test = dependency('boost', modules: ['unit_test_framework'], include_type: 'system')
+test_dep = declare_dependency(
+  dependencies: [levada_dep, boost_test, fmt],
+  include_directories: [include_directories('.'), private_include],
+  compile_args: ['-DBOOST_TEST_DYN_LINK', '-DLEVADA_NO_COMPILER_NOTE'],
+)
+test_main = static_library('test_main', 'support/main.cpp', dependencies: test_dep)
+
+# One program and one suite for each module.
+foreach module : modules
+  needs = []
+  subdir(module)
+  if sources.length() > 0
+    program = executable(
+      module + '_test',
+      sources,
+      dependencies: [test_dep, needs],
+      link_whole: test_main,
+    )
+    test(module, program, suite: module, timeout: 600)
+  endif
+endforeach
+
+subdir('bench')
