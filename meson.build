@@ -7,6 +7,8 @@ project(
   default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release', 'default_library=static'],
 )
 
+compiler = meson.get_compiler('cpp')
+
 subdir('src')
 if not meson.is_subproject()
   subdir('test')

@@ -6,6 +6,12 @@ test_dep = declare_dependency(
 )
 test_main = static_library('test_main', 'support/main.cpp', dependencies: test_dep)
 
+# A unity build reads the headers once anyway, and GCC's precompiled headers are huge.
+precompiled = []
+if compiler.get_id() == 'clang' and get_option('unity') != 'on'
+  precompiled = ['support/precompiled.hpp']
+endif
+
 # One program and one suite for each module.
 foreach module : modules
   needs = []
@@ -16,6 +22,8 @@ foreach module : modules
       sources,
       dependencies: [test_dep, needs],
       link_whole: test_main,
+      cpp_pch: precompiled,
+      cpp_args: compiler.get_supported_arguments('-fpch-instantiate-templates'),
     )
     test(module, program, suite: module, timeout: 600)
   endif

@@ -1,1 +1,25 @@
-# Benchmarks run with `meson test --benchmark`.
+# Each benchmark is one file, NAME.cpp, and runs with `meson test --benchmark`. Its settings:
+#   args      its arguments
+#   formats   true if it needs the formats module
+#   needs     libraries beyond Levada, Boost and fmt; it is left out if one is not found
+benchmarks = {
+}
+
+foreach name, bench : benchmarks
+  needs = bench.get('needs', [])
+  possible = modules.contains('formats') or not bench.get('formats', false)
+  foreach library : needs
+    possible = possible and library.found()
+  endforeach
+  if possible
+    program = executable(
+      name,
+      name + '.cpp',
+      dependencies: [levada_dep, boost, fmt, needs],
+      include_directories: [include_directories('..'), private_include],
+      cpp_args: '-DLEVADA_NO_COMPILER_NOTE',
+      build_by_default: false,
+    )
+    benchmark(name, program, args: bench.get('args', []), timeout: 600, verbose: true)
+  endif
+endforeach
