@@ -9,7 +9,11 @@ waiter* event::set_and_claim() noexcept {
   const std::lock_guard lock(lock_);
   set_ = true;
   waiter* const waiting = std::exchange(waiting_, nullptr);
-  return waiting != nullptr && waiting->claim() ? waiting : nullptr;
+  if (waiting == nullptr || !waiting->claim()) {
+    return nullptr;
+  }
+  claimed_waiter_ = true;
+  return waiting;
 }
 
 void event::set() noexcept {

@@ -4,13 +4,17 @@
 
 namespace levada::detail {
 
+time_point sleep_awaiter::deadline(time_point start) const noexcept {
+  return std::max(timer_.deadline, deadline_after(start, delay_));
+}
+
 bool sleep_awaiter::suspend(fiber& self) noexcept {
   self_ = &self;
   self.site = {"a timer", where_};
   if (!self.arm()) {
     return false;
   }
-  timer_.deadline = std::max(timer_.deadline, deadline_after(self.executor().now(), delay_));
+  timer_.deadline = deadline(self.executor().now());
   timer_.target = &self;
   self.executor().start_timer(timer_);
   return self.park();

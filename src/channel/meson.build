@@ -1,1 +1,5 @@
-sources = files()
+sources = files(
+  'channel.cpp',
+  'channel_core.cpp',
+  'select_case.cpp',
+)

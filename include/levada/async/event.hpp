@@ -54,10 +54,13 @@ class event {
   }
 
  private:
+  friend class event_case;
+
   waiter* set_and_claim() noexcept;
 
   spin_lock lock_;
   bool set_ = false;
+  bool claimed_waiter_ = false;  // Tells a select that this event is what woke it.
   waiter* waiting_ = nullptr;
 };
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <mutex>
 
 #include <levada/base/intrusive_list.hpp>
@@ -92,6 +94,11 @@ class executor : public scheduler {
   virtual void fiber_started(fiber& /*started*/) noexcept {}
   virtual void fiber_ended(fiber& /*ended*/) noexcept {}
 
+  /// A number that this executor has not given before, and never 0.
+  [[nodiscard]] std::uint64_t next_serial() noexcept {
+    return serial_.fetch_add(1, std::memory_order_relaxed);
+  }
+
   void add_detached(detached_link& link) noexcept;
   void remove_detached(detached_link& link) noexcept;
 
@@ -121,6 +128,7 @@ class executor : public scheduler {
   virtual void detached_all_ended() noexcept {}
 
  private:
+  std::atomic<std::uint64_t> serial_{1};
   std::mutex detached_mutex_;
   intrusive_list<detached_link> detached_;
   bool cancelling_detached_ = false;

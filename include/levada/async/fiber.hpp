@@ -5,6 +5,7 @@
 // resuming another: GCC makes no tail call at -O0 or under sanitizers, and the stack would grow.
 
 #include <coroutine>
+#include <cstdint>
 #include <source_location>
 #include <utility>
 
@@ -60,7 +61,8 @@ class fiber : public waiter {
   /// The outermost task has ended. This may destroy that task and the fiber.
   virtual void finished() noexcept = 0;
 
-  wait_site site;  ///< Set by each awaiter that parks.
+  wait_site site;                ///< Set by each awaiter that parks.
+  std::uint64_t select_key = 0;  ///< Where `select` draws its order from, once it is seeded.
 
  protected:
   ~fiber() = default;

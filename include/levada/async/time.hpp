@@ -16,6 +16,9 @@ class [[nodiscard]] sleep_awaiter : public awaiter<sleep_awaiter> {
   bool suspend(fiber& self) noexcept;
   void await_resume();
 
+  /// When a sleep that begins at `start` ends.
+  [[nodiscard]] time_point deadline(time_point start) const noexcept;
+
  private:
   timer timer_;
   duration delay_;

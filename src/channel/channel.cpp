@@ -1,0 +1,78 @@
+#include <ostream>
+
+#include <levada/base/error.hpp>
+#include <levada/channel/channel.hpp>
+
+namespace levada {
+
+std::ostream& operator<<(std::ostream& out, channel_status status) {
+  switch (status) {
+    case channel_status::done:
+      return out << "done";
+    case channel_status::full:
+      return out << "full";
+    case channel_status::empty:
+      return out << "empty";
+    case channel_status::closed:
+      return out << "closed";
+    case channel_status::timed_out:
+      return out << "timed out";
+  }
+  return out;
+}
+
+namespace detail {
+
+void throw_empty_end() {
+  throw usage_error(
+      "this end belongs to no channel: it was moved from, or never made by make_channel");
+}
+
+channel_end::channel_end(const channel_end& other) noexcept
+    : core_(other.core_), side_(other.side_) {
+  if (core_ != nullptr) {
+    core_->add_end(side_);
+  }
+}
+
+channel_end& channel_end::operator=(const channel_end& other) noexcept {
+  if (this != &other) {
+    *this = channel_end(other);
+  }
+  return *this;
+}
+
+channel_end& channel_end::operator=(channel_end&& other) noexcept {
+  channel_end replaced(std::move(other));
+  std::swap(core_, replaced.core_);
+  return *this;
+}
+
+void channel_end::close() const noexcept {
+  if (core_ != nullptr) {
+    core_->close(nullptr);
+  }
+}
+
+void channel_end::fail(std::exception_ptr failure) const {
+  if (!failure) {
+    throw usage_error("fail must be given an exception, but got a null one; use close instead");
+  }
+  core().close(std::move(failure));
+}
+
+bool channel_end::closed() const noexcept { return core_ == nullptr || core_->closed(); }
+
+bool channel_case::attempt(wake_list& woken) noexcept { return core_->attempt(request_, woken); }
+
+void channel_case::enlist(fiber& self) noexcept { core_->enlist(request_, self); }
+
+bool channel_case::delist() noexcept {
+  if (!request_.settled) {
+    core_->delist(request_);
+  }
+  return request_.settled;
+}
+
+}  // namespace detail
+}  // namespace levada

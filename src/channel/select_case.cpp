@@ -1,0 +1,32 @@
+#include <mutex>
+#include <utility>
+
+#include <levada/channel/select_case.hpp>
+
+namespace levada::detail {
+
+spin_lock* event_case::prepare(fiber& self) {
+  source_ = begin(self);
+  return source_ == nullptr ? nullptr : &source_->lock_;
+}
+
+bool event_case::attempt(wake_list& /*woken*/) noexcept {
+  return source_ == nullptr || std::exchange(source_->set_, false);
+}
+
+void event_case::enlist(fiber& self) noexcept {
+  source_->waiting_ = &self;
+  source_->claimed_waiter_ = false;
+}
+
+bool event_case::delist() noexcept {
+  const std::lock_guard lock(source_->lock_);
+  source_->waiting_ = nullptr;
+  if (!std::exchange(source_->claimed_waiter_, false)) {
+    return false;
+  }
+  source_->set_ = false;
+  return true;
+}
+
+}  // namespace levada::detail
