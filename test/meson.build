@@ -4,7 +4,7 @@ test_dep = declare_dependency(
   include_directories: [include_directories('.'), private_include],
   compile_args: ['-DBOOST_TEST_DYN_LINK', '-DLEVADA_NO_COMPILER_NOTE'],
 )
-test_main = static_library('test_main', 'support/main.cpp', dependencies: test_dep)
+test_main = static_library('test_main', ['support/levada_test.cpp', 'support/main.cpp'], dependencies: test_dep)
 
 # A unity build reads the headers once anyway, and GCC's precompiled headers are huge.
 precompiled = []

@@ -12,3 +12,5 @@
 #include <levada/base/natural.hpp>
 #include <levada/base/version.hpp>
 #include <levada/channel/channel.hpp>
+#include <levada/runtime/runtime.hpp>
+#include <levada/runtime/simulation.hpp>

@@ -39,6 +39,11 @@ void executor::cancel_detached() noexcept {
   detached_.for_each([](detached_link& link) { link.owner->cancel(); });
 }
 
+void executor::admit_detached() noexcept {
+  const std::lock_guard lock(detached_mutex_);
+  cancelling_detached_ = false;
+}
+
 bool executor::has_detached() noexcept {
   const std::lock_guard lock(detached_mutex_);
   return !detached_.empty();

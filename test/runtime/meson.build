@@ -1,1 +1,1 @@
-sources = files()
+sources = files('simulation_test.cpp')

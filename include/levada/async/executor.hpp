@@ -111,7 +111,6 @@ class executor : public scheduler {
   /// a coroutine asks its fiber instead.
   [[nodiscard]] static executor* running_here() noexcept;
 
- protected:
   /// Makes `running_here()` give an executor, for a scope.
   class running_scope {
    public:
@@ -123,6 +122,10 @@ class executor : public scheduler {
    private:
     executor* outer_;
   };
+
+ protected:
+  /// Undoes `cancel_detached` for the fibers to come.
+  void admit_detached() noexcept;
 
   /// The last detached fiber has ended. Called under the lock that `has_detached()` takes.
   virtual void detached_all_ended() noexcept {}

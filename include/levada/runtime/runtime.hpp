@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include <levada/async/task.hpp>
+#include <levada/base/natural.hpp>
+#include <levada/runtime/outcome.hpp>
+
+namespace levada {
+
+struct runtime_options {
+  /// The threads that run tasks. By default, one for each CPU that the process may use.
+  natural threads = automatic;
+  /// The most `offload` calls that run at once. Their threads start on demand.
+  natural offload_threads = 64;
+};
+
+namespace detail {
+class runtime_state;
+}  // namespace detail
+
+/// Threads, timers and I/O for tasks. Any thread may use it, but none of its own may destroy it.
+class runtime {
+ public:
+  explicit runtime(runtime_options options = {});
+  explicit runtime(std::unique_ptr<detail::runtime_state> state) noexcept;
+  runtime(const runtime&) = delete;
+  runtime& operator=(const runtime&) = delete;
+
+  /// Cancels the tasks that nobody waits for, such as those of a dropped stream, and awaits them.
+  ~runtime();
+
+  /// Runs `work` on the runtime's threads, blocks until it has ended, and gives its value or
+  /// rethrows its failure. On a runtime's thread it throws `usage_error`, rather than deadlock.
+  template <class T>
+  T block_on(task<T> work) {
+    return detail::outcome_of(std::move(work), [this](task<void> body) { run(std::move(body)); });
+  }
+
+  /// How many tasks can run at once.
+  [[nodiscard]] std::size_t threads() const noexcept;
+
+  /// For Levada's own bridges.
+  [[nodiscard]] detail::executor& executor() const noexcept;
+
+ private:
+  void run(task<void> body);
+
+  std::unique_ptr<detail::runtime_state> state_;
+};
+
+namespace detail {
+
+/// Throws `usage_error` if the calling thread runs tasks, where `call` would block them.
+void refuse_on_runtime_thread(std::string_view call);
+
+}  // namespace detail
+}  // namespace levada

@@ -1,0 +1,70 @@
+#pragma once
+
+// The jobs that are ready, and the workers that run them. A worker is a handler on the io_context,
+// so Asio supplies the threads, and one that has nothing to do sleeps in Asio.
+//
+// Waking a thread costs microseconds, and moving a task to another core costs more than most steps.
+// So while jobs are being posted, one worker stays awake to watch the queue, and nobody else is
+// woken. It steps in only when the queue has stood still for a moment. Tasks that hand each other
+// small pieces of work thus share a core, and a job whose waker goes on computing is taken at once.
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include <levada/async/executor.hpp>
+#include <levada/base/spin_lock.hpp>
+
+#include "runtime/job_queue.hpp"
+
+namespace boost::asio {
+class io_context;
+}  // namespace boost::asio
+
+namespace levada::detail {
+
+/// Handlers share its ownership, because an adopted io_context may keep them after `close`.
+class run_queue : public std::enable_shared_from_this<run_queue> {
+ public:
+  run_queue(boost::asio::io_context& context, executor& owner, std::size_t workers);
+  run_queue(const run_queue&) = delete;
+  run_queue& operator=(const run_queue&) = delete;
+  ~run_queue();
+
+  void post(job& work) noexcept;
+  void defer(job& work) noexcept;
+
+  /// Runs one job on the calling thread, if a worker is free. False if that was not possible.
+  bool help() noexcept;
+
+  /// Waits until no other thread is in a job or in `post`. Nothing may be posted afterwards.
+  void close() noexcept;
+
+ private:
+  struct worker;
+  class handler;
+  class time_slice;
+
+  void serve(worker& self) noexcept;
+  bool watch(time_slice& slice) noexcept;
+  worker* recruit() noexcept;
+  void launch(worker* recruited) noexcept;
+  job* pop() noexcept;
+
+  boost::asio::io_context& context_;
+  executor& owner_;
+  std::vector<worker> workers_;
+  std::atomic<std::size_t> launching_{0};
+
+  // The atomics change only under the lock. The watcher reads them without it, as hints.
+  alignas(64) spin_lock lock_;
+  job_queue jobs_;
+  std::atomic<std::size_t> posted_{0};
+  std::atomic<std::size_t> taken_{0};
+  std::atomic<std::size_t> running_{0};
+  std::size_t watching_ = 0;  ///< Workers that are watching, or are queued in Asio to do so.
+  worker* idle_ = nullptr;
+};
+
+}  // namespace levada::detail

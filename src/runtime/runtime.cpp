@@ -1,0 +1,71 @@
+#include <condition_variable>
+#include <mutex>
+
+#include <fmt/core.h>
+
+#include <levada/async/task_fiber.hpp>
+#include <levada/runtime/runtime.hpp>
+
+#include "runtime/runtime_state.hpp"
+
+namespace levada {
+namespace {
+
+/// A fiber for which a plain thread waits.
+class blocking_fiber final : public detail::task_fiber {
+ public:
+  using task_fiber::task_fiber;
+
+  void join() {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [this] { return ended_; });
+    if (failure_) {
+      std::rethrow_exception(failure_);
+    }
+  }
+
+ private:
+  void ended(std::exception_ptr failure) noexcept override {
+    const std::lock_guard lock(mutex_);
+    failure_ = std::move(failure);
+    ended_ = true;
+    changed_.notify_one();
+  }
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  bool ended_ = false;
+  std::exception_ptr failure_;
+};
+
+}  // namespace
+
+void detail::refuse_on_runtime_thread(std::string_view call) {
+  if (executor::running_here() != nullptr) {
+    throw usage_error(fmt::format(
+        "{} must be called from a plain thread, but would block a runtime's; use co_await there",
+        call));
+  }
+}
+
+runtime::runtime(runtime_options options)
+    : state_(std::make_unique<detail::runtime_state>(options, nullptr)) {}
+
+runtime::runtime(std::unique_ptr<detail::runtime_state> state) noexcept
+    : state_(std::move(state)) {}
+
+runtime::~runtime() = default;
+
+std::size_t runtime::threads() const noexcept { return state_->concurrency(); }
+
+detail::executor& runtime::executor() const noexcept { return *state_; }
+
+void runtime::run(task<void> body) {
+  detail::refuse_on_runtime_thread("block_on");
+  const auto work = boost::asio::make_work_guard(state_->context());
+  blocking_fiber main(*state_, std::move(body));
+  main.start();
+  main.join();
+}
+
+}  // namespace levada

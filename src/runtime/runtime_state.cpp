@@ -1,0 +1,93 @@
+#include "runtime/runtime_state.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <exception>
+#include <fstream>
+
+#include <sched.h>
+
+#include <levada/base/error.hpp>
+
+namespace levada::detail {
+namespace {
+
+/// The CPUs in the affinity mask, or the container's quota if that is less.
+std::size_t usable_cpus() {
+  cpu_set_t allowed;
+  std::size_t cpus = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                         ? static_cast<std::size_t>(CPU_COUNT(&allowed))
+                         : std::thread::hardware_concurrency();
+  std::size_t quota = 0;
+  std::size_t period = 0;
+  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period != 0) {
+    cpus = std::min(cpus, (quota + period - 1) / period);
+  }
+  return std::max<std::size_t>(cpus, 1);
+}
+
+}  // namespace
+
+runtime_state::runtime_state(const runtime_options& options, boost::asio::io_context* adopted)
+    : concurrency_(options.threads == automatic ? usable_cpus()
+                                                : at_least_one(options.threads, "threads")),
+      own_context_(adopted != nullptr
+                       ? nullptr
+                       : std::make_unique<boost::asio::io_context>(concurrency_ == 1 ? 1 : 2)),
+      context_(adopted != nullptr ? *adopted : *own_context_),
+      queue_(std::make_shared<run_queue>(context_, *this, concurrency_)),
+      timers_(std::make_shared<timer_queue>(context_, adopted != nullptr)),
+      offloaded_(std::make_unique<blocking_pool>(
+          at_least_one(options.offload_threads, "offload_threads"))) {
+  if (adopted != nullptr) {
+    return;
+  }
+  context_.get_executor().on_work_started();
+  try {
+    while (threads_.size() < concurrency_) {
+      threads_.emplace_back([this] {
+        const running_scope scope(*this);
+        context_.run();
+      });
+    }
+  } catch (...) {
+    join_threads();
+    throw;
+  }
+}
+
+runtime_state::~runtime_state() {
+  if (running_here() == this) {
+    std::fputs("levada: a runtime must not be destroyed by one of its own tasks\n", stderr);
+    std::terminate();
+  }
+  finish_detached();
+  offloaded_.reset();
+  queue_->close();
+  if (own_context_) {
+    join_threads();
+  }
+}
+
+void runtime_state::join_threads() noexcept {
+  context_.stop();
+  for (std::thread& thread : threads_) {
+    thread.join();
+  }
+}
+
+void runtime_state::finish_detached() {
+  cancel_detached();
+  while (has_detached()) {
+    std::unique_lock lock(ending_mutex_);
+    ending_.wait_for(lock, std::chrono::milliseconds(1));
+  }
+}
+
+void runtime_state::detached_all_ended() noexcept { ending_.notify_all(); }
+
+service& runtime_state::find_service(service_slot /*slot*/) {
+  throw usage_error("this runtime has no such service");
+}
+
+}  // namespace levada::detail
