@@ -9,8 +9,15 @@ project(
 
 compiler = meson.get_compiler('cpp')
 
+# Levada's own code keeps to the forms that GCC 12 compiles correctly, and needs no reminder.
+add_project_arguments('-DLEVADA_NO_COMPILER_NOTE', language: 'cpp')
+if get_option('unity') != 'off' and compiler.get_id() == 'gcc'
+  # GCC takes a source that a unity file includes for a header, and minds its anonymous namespace.
+  add_project_arguments('-Wno-subobject-linkage', language: 'cpp')
+endif
+
 subdir('src')
-if not meson.is_subproject()
+if get_option('tests').disable_auto_if(meson.is_subproject()).allowed()
   subdir('test')
   subdir('examples')
 endif

@@ -8,6 +8,11 @@ fmt = dependency('fmt', include_type: 'system')
 modules = ['base', 'data', 'async', 'channel', 'io', 'reader', 'runtime', 'stages', 'graph']
 if get_option('formats').allowed()
   modules += ['formats', 'program']
+else
+  fmt = declare_dependency(
+    dependencies: fmt.partial_dependency(compile_args: true, includes: true),
+    compile_args: '-DFMT_HEADER_ONLY',
+  )
 endif
 
 objects = []
@@ -22,16 +27,29 @@ foreach module : modules
       sources,
       include_directories: [public_include, private_include],
       dependencies: [threads, boost, fmt, needs],
-      cpp_args: '-DLEVADA_NO_COMPILER_NOTE',
       build_by_default: false,
     ).extract_all_objects(recursive: false)
   endif
 endforeach
 
-levada = library('levada', objects: objects, dependencies: libraries, install: true)
+levada = library(
+  'levada',
+  objects: objects,
+  dependencies: libraries,
+  link_language: 'cpp',
+  version: meson.project_version(),
+  install: true,
+)
 levada_dep = declare_dependency(
   link_with: levada,
   include_directories: public_include,
   dependencies: threads,
 )
 meson.override_dependency('levada', levada_dep)
+
+install_subdir('../include/levada', install_dir: get_option('includedir'), install_tag: 'devel')
+import('pkgconfig').generate(
+  levada,
+  description: 'Asynchronous data pipelines for C++20',
+  libraries: threads,
+)

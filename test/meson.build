@@ -2,7 +2,7 @@ boost_test = dependency('boost', modules: ['unit_test_framework'], include_type:
 test_dep = declare_dependency(
   dependencies: [levada_dep, boost_test, fmt],
   include_directories: [include_directories('.'), private_include],
-  compile_args: ['-DBOOST_TEST_DYN_LINK', '-DLEVADA_NO_COMPILER_NOTE'],
+  compile_args: '-DBOOST_TEST_DYN_LINK',
 )
 test_main = static_library('test_main', ['support/levada_test.cpp', 'support/main.cpp'], dependencies: test_dep)
 
@@ -11,6 +11,10 @@ precompiled = []
 if compiler.get_id() == 'clang' and get_option('unity') != 'on'
   precompiled = ['support/precompiled.hpp']
 endif
+
+# These run twice: on the I/O back end that the runtime chooses, and on its fallback.
+modules_with_io = ['io', 'runtime', 'formats', 'program']
+report = ['--report_level=short', '--color_output=no']
 
 # One program and one suite for each module.
 foreach module : modules
@@ -25,7 +29,17 @@ foreach module : modules
       cpp_pch: precompiled,
       cpp_args: compiler.get_supported_arguments('-fpch-instantiate-templates'),
     )
-    test(module, program, suite: module, timeout: 600)
+    test(module, program, args: report, suite: module, timeout: 600)
+    if module in modules_with_io
+      test(
+        module + '_on_threads',
+        program,
+        args: report,
+        env: {'LEVADA_IO': 'threads'},
+        suite: module,
+        timeout: 600,
+      )
+    endif
   endif
 endforeach
 

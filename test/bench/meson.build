@@ -17,7 +17,6 @@ foreach name, bench : benchmarks
       name + '.cpp',
       dependencies: [levada_dep, boost, fmt, needs],
       include_directories: [include_directories('..'), private_include],
-      cpp_args: '-DLEVADA_NO_COMPILER_NOTE',
       build_by_default: false,
     )
     benchmark(name, program, args: bench.get('args', []), timeout: 600, verbose: true)

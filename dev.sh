@@ -1,0 +1,204 @@
+#!/usr/bin/env bash
+# Installs what is missing, then builds and runs a part of Levada. See docs/building.md.
+set -euo pipefail
+caller_folder=$PWD
+cd "$(dirname "${BASH_SOURCE[0]}")"
+
+usage() {
+  cat <<'END'
+usage: ./dev.sh COMMAND [ARGUMENT...]
+
+  demo [FOLDER]            train a classifier on Fashion-MNIST, or on the IDX files in FOLDER
+  test [ARGUMENT...]       build without optimisation, and run the tests and the examples
+  asan [ARGUMENT...]       the same under AddressSanitizer and UBSan
+  tsan [ARGUMENT...]       the same under ThreadSanitizer
+  bench [ARGUMENT...]      build a release, and run the benchmarks
+  lint [MODULE|PATH...]    check format, includes and clang-tidy; by default, everywhere
+  format                   format every source file in place
+  packages PACKAGE...      install those of these Debian packages that are missing
+
+An ARGUMENT of the form -Dname=value goes to `meson setup`, and any other to `meson test`:
+  ./dev.sh test --suite channel -Dwerror=true
+CXX chooses the compiler. LEVADA_INSTALL=no installs nothing.
+END
+}
+
+say() { printf 'dev.sh: %s\n' "$*" >&2; }
+have() { command -v "$1" >/dev/null; }
+
+# Packages
+
+# shellcheck source=/dev/null
+system=$(. /etc/os-release 2>/dev/null && echo "$ID-${VERSION_ID:-}") || system=unknown
+case $system in
+  debian-12) boost=1.81 compiler_package=clang-19 ;;
+  debian-13 | ubuntu-24.04) boost=1.83 compiler_package=g++ ;;
+  *) boost='' compiler_package=g++ ;;
+esac
+if [[ -n ${CXX:-} ]]; then
+  compiler_package=''
+fi
+
+# The build is configured with its tests, so it looks for Boost.Test even for the demo.
+build_packages=(
+  ${compiler_package:+"$compiler_package"} meson ninja-build pkg-config ccache mold
+  "libboost$boost-dev" "libboost-json$boost-dev" "libboost-test$boost-dev"
+  liburing-dev libfmt-dev libisal-dev libzstd-dev libsimdjson-dev libprotozero-dev libcli11-dev
+)
+test_packages=(dataset-fashion-mnist graphviz)
+sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
+bench_packages=(libbenchmark-dev libtbb-dev)
+lint_packages=(clang-19 clang-format-19 clang-tidy-19 git jq shellcheck)
+
+install_packages() {
+  if [[ ${LEVADA_INSTALL:-} == no ]]; then
+    return
+  fi
+  if [[ -z $boost ]]; then
+    say "packages are installed only on Debian 12 and 13 and Ubuntu 24.04. This command needs"
+    say "GCC 12 or Clang 19, Boost 1.81 (or later ones), and what Debian names: $*"
+    return
+  fi
+
+  local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  for package; do
+    if ! dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -x installed \
+      >/dev/null; then
+      missing+=("$package")
+    fi
+  done
+  if ((${#missing[@]} == 0)); then
+    return
+  fi
+  if ((EUID != 0)); then
+    apt=(sudo "${apt[@]}")
+  fi
+  say "installing with ${apt[0]/env/apt-get}: ${missing[*]}"
+  # A broken repository of some other software fails the update, but need not stop the install.
+  "${apt[@]}" update || true
+  if ! "${apt[@]}" install -y --no-install-recommends --no-remove "${missing[@]}"; then
+    say "could not install them, or not without removing another package (an older Boost, say)."
+    say "Install them yourself, or set LEVADA_INSTALL=no to build with what you have."
+    exit 1
+  fi
+}
+
+# Builds
+
+# GCC before 13 miscompiles some ordinary coroutine code, so Clang is the better guide there.
+default_compiler() {
+  local candidate
+  if have g++ && (($(g++ -dumpversion | cut -d. -f1) >= 13)); then
+    echo g++
+    return
+  fi
+  for candidate in clang++-19 clang++; do
+    if have $candidate; then
+      echo $candidate
+      return
+    fi
+  done
+  echo c++
+}
+
+# Configures the folder build-NAME-COMPILER, and leaves its name in `build`.
+# usage: configure NAME COMPILER_FLAGS [MESON_OPTION...]
+configure() {
+  local name=$1 flags=$2 compiler=${CXX:-$(default_compiler)}
+  shift 2
+  compiler=${compiler#ccache }
+  build=build-$name-$(basename "${compiler%% *}")
+
+  # With no absolute path in an object, checkouts in different folders share the cache.
+  export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+  local options=(
+    -Dunity=on -Dunity_size=1000
+    "-Dcpp_args=$flags ${CXXFLAGS:-} \"-ffile-prefix-map=$PWD/$build/=\""
+    "$@"
+  )
+  if [[ -f $build/build.ninja ]]; then
+    meson configure "$build" "${options[@]}"
+    return
+  fi
+  if have ccache; then
+    compiler="ccache $compiler"
+  fi
+  if have mold; then
+    export CXX_LD=${CXX_LD:-mold}
+  fi
+  CXX=$compiler meson setup "$build" "${options[@]}"
+}
+
+# Configures a build, and runs `meson test` there. Takes what `configure` does, and any argument
+# of `meson test` as well.
+configure_and_test() {
+  local name=$1 flags=$2 argument options=() selection=()
+  shift 2
+  for argument; do
+    case $argument in
+      -D*) options+=("$argument") ;;
+      *) selection+=("$argument") ;;
+    esac
+  done
+  configure "$name" "$flags" "${options[@]}"
+  meson test -C "$build" --print-errorlogs "${selection[@]}"
+}
+
+# usage: test_sanitized NAME SANITIZERS COMPILER_FLAGS [ARGUMENT...]
+test_sanitized() {
+  local name=$1 sanitizers=$2 flags=$3
+  shift 3
+  install_packages "${build_packages[@]}" "${test_packages[@]}" "${sanitizer_packages[@]}"
+  export UBSAN_OPTIONS=${UBSAN_OPTIONS:-print_stacktrace=1}
+  CXX=${CXX:-clang++-19} configure_and_test "$name" "-g1 $flags" -Dbuildtype=plain \
+    "-Db_sanitize=$sanitizers" -Db_lundef=false --no-suite training "$@"
+}
+
+command=${1:-}
+shift || true
+case $command in
+  demo)
+    if (($# == 0)); then
+      build_packages+=(dataset-fashion-mnist)
+    fi
+    install_packages "${build_packages[@]}"
+    configure release '' -Dbuildtype=release
+    ninja -C "$build" examples/train_mnist
+    program=$PWD/$build/examples/train_mnist
+    cd "$caller_folder"
+    exec "$program" "$@"
+    ;;
+  test)
+    install_packages "${build_packages[@]}" "${test_packages[@]}"
+    configure_and_test test '' -Dbuildtype=plain "$@"
+    ;;
+  asan)
+    test_sanitized asan address,undefined '-fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS' "$@"
+    ;;
+  tsan)
+    test_sanitized tsan thread '' "$@"
+    ;;
+  bench)
+    install_packages "${build_packages[@]}" "${bench_packages[@]}"
+    configure_and_test release '' -Dbuildtype=release --benchmark "$@"
+    ;;
+  lint)
+    install_packages "${build_packages[@]}" "${bench_packages[@]}" "${lint_packages[@]}"
+    CXX=clang++-19 configure lint '' -Dbuildtype=plain
+    exec .ci/lint "$build" "$@"
+    ;;
+  format)
+    install_packages clang-format-19
+    find include src test examples -name '*.[ch]pp' -exec clang-format-19 -i {} +
+    ;;
+  packages)
+    install_packages "$@"
+    ;;
+  help | -h | --help)
+    usage
+    ;;
+  *)
+    usage >&2
+    exit 2
+    ;;
+esac

@@ -1,0 +1,71 @@
+#!/usr/bin/env bash
+# Builds and runs the program in this folder outside the checkout, as a user would.
+#   check.sh installed BUILD   installs BUILD, and uses that from Meson and from CMake
+#   check.sh wrap              uses a wrap-git of the last commit, shared and without formats;
+#                              then installs that library, and uses it in the same two ways
+set -euo pipefail
+here=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
+checkout=$(realpath "$here/../..")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cp -r "$here" "$work/consumer"
+version=$(sed -n "s/^  version: '\(.*\)',$/\1/p" "$checkout/meson.build")
+
+run_consumer() {
+  local output
+  output=$("$1/consumer")
+  if [[ $output != "$version 5050" ]]; then
+    echo "$1/consumer must print \"$version 5050\", but prints \"$output\"" >&2
+    exit 1
+  fi
+}
+
+use_installed() {
+  local prefix=$work/prefix package
+  meson install -C "$1" --destdir "$prefix" --quiet
+  package=$(find "$prefix" -name levada.pc)
+  # The files went to a staging folder, so move the prefix there too.
+  sed -i "s|^prefix=|&$prefix|" "$package"
+  export PKG_CONFIG_PATH=${package%/*} LD_LIBRARY_PATH=${package%/*/*}
+
+  meson setup "$work/meson" "$work/consumer" --wrap-mode=nofallback -Dbuildtype=plain
+  ninja -C "$work/meson"
+  run_consumer "$work/meson"
+
+  cmake -S "$work/consumer" -B "$work/cmake" -G Ninja
+  ninja -C "$work/cmake"
+  run_consumer "$work/cmake"
+}
+
+use_wrap() {
+  mkdir "$work/consumer/subprojects"
+  cat >"$work/consumer/subprojects/levada.wrap" <<END
+[wrap-git]
+url = file://$checkout
+revision = $(git -C "$checkout" rev-parse HEAD)
+
+[provide]
+dependency_names = levada
+END
+  meson setup "$work/wrap" "$work/consumer" --force-fallback-for=levada -Dbuildtype=plain \
+    -Dunity=on -Dunity_size=1000 -Db_lundef=true \
+    -Dlevada:formats=disabled -Dlevada:default_library=shared -Dlevada:werror=true
+  ninja -C "$work/wrap"
+  run_consumer "$work/wrap"
+
+  if readelf -d "$work/wrap/subprojects/levada/src/liblevada.so" |
+    grep -E 'NEEDED.*lib(fmt|isal|zstd|simdjson)'; then
+    echo "without formats, Levada must link only Boost and liburing" >&2
+    exit 1
+  fi
+  use_installed "$work/wrap"
+}
+
+case ${1:-}:$# in
+  installed:2) use_installed "$2" ;;
+  wrap:1) use_wrap ;;
+  *)
+    echo "usage: $0 installed BUILD | wrap" >&2
+    exit 2
+    ;;
+esac
