@@ -48,8 +48,24 @@ levada_dep = declare_dependency(
 meson.override_dependency('levada', levada_dep)
 
 install_subdir('../include/levada', install_dir: get_option('includedir'), install_tag: 'devel')
+
+# Left to itself, Meson would put Boost's compiler flags in levada.pc, and name its library by a
+# path, which CMake links in the wrong order. A library from a wrap is already inside Levada's.
+packages = []
+link_flags = ['-lboost_json']
+foreach library : libraries
+  if library.type_name() == 'pkgconfig'
+    packages += library
+  elif library.type_name() != 'internal' and library.name() not in ['boost', 'threads']
+    link_flags += library.partial_dependency(link_args: true)
+  endif
+endforeach
+only_static = get_option('default_library') == 'static'
 import('pkgconfig').generate(
-  levada,
+  name: 'levada',
   description: 'Asynchronous data pipelines for C++20',
-  libraries: threads,
+  libraries: ['-L${libdir}', '-llevada', only_static ? link_flags : [], threads],
+  libraries_private: only_static ? [] : link_flags,
+  requires: only_static ? packages : [],
+  requires_private: only_static ? [] : packages,
 )

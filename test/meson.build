@@ -4,7 +4,12 @@ test_dep = declare_dependency(
   include_directories: [include_directories('.'), private_include],
   compile_args: '-DBOOST_TEST_DYN_LINK',
 )
-test_main = static_library('test_main', ['support/levada_test.cpp', 'support/main.cpp'], dependencies: test_dep)
+# main.cpp is first, since in a unity build it must be the first to include Boost.Test.
+test_main = static_library(
+  'test_main',
+  ['support/main.cpp', 'support/levada_test.cpp'],
+  dependencies: test_dep,
+)
 
 # A unity build reads the headers once anyway, and GCC's precompiled headers are huge.
 precompiled = []
