@@ -1,4 +1,5 @@
 sources = files(
+  'buffer.cpp',
   'error.cpp',
   'natural.cpp',
   'random.cpp',

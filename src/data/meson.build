@@ -1,1 +1,15 @@
-sources = files()
+sources = files(
+  'column.cpp',
+  'column_writer.cpp',
+  'float16.cpp',
+  'gather.cpp',
+  'object.cpp',
+  'record.cpp',
+  'record_batch.cpp',
+  'record_builder.cpp',
+  'schema.cpp',
+  'schema_text.cpp',
+  'support.cpp',
+  'thread_cache.cpp',
+  'types.cpp',
+)

@@ -1,1 +1,3 @@
-sources = files()
+sources = files(
+  'record_test.cpp',
+)

@@ -1,0 +1,169 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <ostream>
+#include <utility>
+
+#include <boost/core/demangle.hpp>
+#include <fmt/format.h>
+
+#include <levada/base/error.hpp>
+#include <levada/data/types.hpp>
+
+#include "data/support.hpp"
+
+namespace levada {
+namespace {
+
+struct dtype_facts {
+  std::string_view name;
+  std::size_t width;
+};
+
+constexpr std::array<dtype_facts, 15> all_dtypes{{
+    {"bool", 1},
+    {"int8", 1},
+    {"int16", 2},
+    {"int32", 4},
+    {"int64", 8},
+    {"uint8", 1},
+    {"uint16", 2},
+    {"uint32", 4},
+    {"uint64", 8},
+    {"float16", 2},
+    {"float32", 4},
+    {"float64", 8},
+    {"text", 1},
+    {"bytes", 1},
+    {"object", sizeof(void*)},
+}};
+
+/// Gives nothing if the conversion would change more than a float's last digits.
+template <class To, class From>
+std::optional<To> convert_scalar(From from) {
+  if constexpr (std::same_as<From, std::monostate>) {
+    return To{};
+  } else if constexpr (std::same_as<From, std::string_view>) {
+    return std::nullopt;
+  } else {
+    const auto wide = static_cast<long double>(from);
+    if constexpr (std::integral<To>) {
+      const bool fits = wide >= std::numeric_limits<To>::min() &&
+                        wide <= std::numeric_limits<To>::max() && wide == std::floor(wide);
+      return fits ? std::optional(static_cast<To>(from)) : std::nullopt;
+    } else {
+      const auto converted = static_cast<To>(static_cast<double>(from));
+      const bool fits = std::isinf(static_cast<double>(converted)) == std::isinf(wide);
+      return fits ? std::optional(converted) : std::nullopt;
+    }
+  }
+}
+
+}  // namespace
+
+std::string_view to_string(dtype type) noexcept {
+  return all_dtypes[static_cast<std::size_t>(type)].name;
+}
+
+std::ostream& operator<<(std::ostream& out, dtype type) { return out << levada::to_string(type); }
+
+std::size_t detail::width_of(dtype type) noexcept {
+  return all_dtypes[static_cast<std::size_t>(type)].width;
+}
+
+void detail::throw_not_a_number(dtype type) {
+  throw usage_error(fmt::format("the type must be a number, but is {}", levada::to_string(type)));
+}
+
+column_type::column_type(dtype element, natural depth, std::vector<std::size_t> shape)
+    : element_(element), depth_(depth), shape_(std::move(shape)), row_size_(1) {
+  // Zeros are left out, so that strides cannot overflow either.
+  constexpr std::size_t most = std::size_t{1} << 56U;
+  std::size_t product = 1;
+  for (const std::size_t extent : shape_) {
+    if (extent > most / product) {
+      throw usage_error(fmt::format("a shape must have at most 2^56 elements, but is [{}]",
+                                    fmt::join(shape_, ",")));
+    }
+    product *= std::max<std::size_t>(extent, 1);
+    row_size_ *= extent;
+  }
+}
+
+column_type column_type::of_objects(const std::type_info& type) {
+  column_type result(dtype::object);
+  result.object_type_ = &type;
+  return result;
+}
+
+column_type column_type::with_depth(natural depth) const {
+  column_type result = *this;
+  result.depth_ = depth;
+  return result;
+}
+
+column_type column_type::with_shape(std::vector<std::size_t> shape) const {
+  column_type result(element_, depth_, std::move(shape));
+  result.object_type_ = object_type_;
+  return result;
+}
+
+std::string column_type::to_string() const {
+  std::string text(levada::to_string(element_));
+  if (object_type_ != nullptr) {
+    text += fmt::format("<{}>", boost::core::demangle(object_type_->name()));
+  }
+  for (std::size_t level = 0; level < depth_; ++level) {
+    text += "[]";
+  }
+  return shape_.empty() ? text : fmt::format("{}[{}]", text, fmt::join(shape_, ","));
+}
+
+bool operator==(const column_type& left, const column_type& right) noexcept {
+  return left.element_ == right.element_ && left.depth_ == right.depth_ &&
+         left.shape_ == right.shape_ &&
+         (left.object_type_ == right.object_type_ ||
+          (left.object_type_ != nullptr && right.object_type_ != nullptr &&
+           *left.object_type_ == *right.object_type_));
+}
+
+std::ostream& operator<<(std::ostream& out, const column_type& type) {
+  return out << type.to_string();
+}
+
+std::string scalar::encode(dtype type, std::string_view what) const {
+  std::optional<std::string> bytes;
+  if (detail::is_number(type)) {
+    detail::visit_number(type, [&]<class To>(To /*zero*/) {
+      if (const auto to = std::visit([](auto from) { return convert_scalar<To>(from); }, held_)) {
+        bytes.emplace(detail::array_at<char>(&*to), sizeof(To));
+      }
+    });
+  } else if (std::holds_alternative<std::monostate>(held_)) {
+    bytes.emplace();
+  } else if (detail::is_string(type) && text() != nullptr) {
+    bytes.emplace(*text());
+  }
+  if (!bytes) {
+    throw usage_error(fmt::format("{} must fit the type {}, but is {}", what,
+                                  levada::to_string(type), to_string()));
+  }
+  return *std::move(bytes);
+}
+
+std::string scalar::to_string() const {
+  return std::visit(
+      []<class T>(T held) -> std::string {
+        if constexpr (std::same_as<T, std::monostate>) {
+          return "0";
+        } else if constexpr (std::same_as<T, std::string_view>) {
+          return detail::in_quotes(held);
+        } else {
+          return fmt::to_string(held);
+        }
+      },
+      held_);
+}
+
+}  // namespace levada
