@@ -53,11 +53,11 @@ install_subdir('../include/levada', install_dir: get_option('includedir'), insta
 # path, which CMake links in the wrong order. A library from a wrap is already inside Levada's.
 packages = []
 link_flags = ['-lboost_json']
-foreach library : libraries
-  if library.type_name() == 'pkgconfig'
-    packages += library
-  elif library.type_name() != 'internal' and library.name() not in ['boost', 'threads']
-    link_flags += library.partial_dependency(link_args: true)
+foreach dep : libraries
+  if dep.type_name() == 'pkgconfig'
+    packages += dep
+  elif dep.type_name() != 'internal' and dep.name() not in ['boost', 'threads']
+    link_flags += dep.partial_dependency(link_args: true)
   endif
 endforeach
 only_static = get_option('default_library') == 'static'

@@ -8,8 +8,8 @@ benchmarks = {
 foreach name, bench : benchmarks
   needs = bench.get('needs', [])
   possible = modules.contains('formats') or not bench.get('formats', false)
-  foreach library : needs
-    possible = possible and library.found()
+  foreach dep : needs
+    possible = possible and dep.found()
   endforeach
   if possible
     program = executable(
