@@ -1,1 +1,8 @@
-sources = files()
+sources = files(
+  'byte_stream.cpp',
+  'call.cpp',
+  'driver.cpp',
+  'file.cpp',
+  'file_system.cpp',
+  'read_ranges.cpp',
+)

@@ -58,6 +58,8 @@ runtime::~runtime() = default;
 
 std::size_t runtime::threads() const noexcept { return state_->concurrency(); }
 
+std::string_view runtime::io_backend() const noexcept { return detail::name_of(state_->backend()); }
+
 detail::executor& runtime::executor() const noexcept { return *state_; }
 
 void runtime::run(task<void> body) {

@@ -2,12 +2,18 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <fstream>
 
 #include <sched.h>
 
+#include <fmt/core.h>
+
 #include <levada/base/error.hpp>
+
+#include "runtime/ring_driver.hpp"
+#include "runtime/thread_driver.hpp"
 
 namespace levada::detail {
 namespace {
@@ -26,7 +32,28 @@ std::size_t usable_cpus() {
   return std::max<std::size_t>(cpus, 1);
 }
 
+io_backend backend_from_environment() {
+  const char* const setting = std::getenv("LEVADA_IO");  // NOLINT(concurrency-mt-unsafe)
+  const std::string_view text = setting != nullptr ? setting : "";
+  for (const io_backend each : {io_backend::io_uring, io_backend::threads}) {
+    if (text == name_of(each)) {
+      return each;
+    }
+  }
+  if (!text.empty()) {
+    throw usage_error(fmt::format("LEVADA_IO must be io_uring or threads, but is \"{}\"", text));
+  }
+  return io_backend::automatic;
+}
+
+/// Each ring takes two descriptors.
+constexpr std::size_t most_rings = 16;
+
 }  // namespace
+
+std::string_view name_of(io_backend backend) noexcept {
+  return backend == io_backend::io_uring ? "io_uring" : "threads";
+}
 
 runtime_state::runtime_state(const runtime_options& options, boost::asio::io_context* adopted)
     : concurrency_(options.threads == automatic ? usable_cpus()
@@ -39,6 +66,7 @@ runtime_state::runtime_state(const runtime_options& options, boost::asio::io_con
       timers_(std::make_shared<timer_queue>(context_, adopted != nullptr)),
       offloaded_(std::make_unique<blocking_pool>(
           at_least_one(options.offload_threads, "offload_threads"))) {
+  start_driver(options.io == io_backend::automatic ? backend_from_environment() : options.io);
   if (adopted != nullptr) {
     return;
   }
@@ -56,6 +84,22 @@ runtime_state::runtime_state(const runtime_options& options, boost::asio::io_con
   }
 }
 
+void runtime_state::start_driver(io_backend wanted) {
+  if (wanted != io_backend::threads) {
+    try {
+      driver_ = std::make_unique<ring_driver>(context_, std::min(concurrency_, most_rings));
+      backend_ = io_backend::io_uring;
+      return;
+    } catch (const io_error& refusal) {
+      if (wanted == io_backend::io_uring) {
+        throw io_error("io_uring was asked for (LEVADA_IO=threads does without), but is refused",
+                       refusal.code());
+      }
+    }
+  }
+  driver_ = std::make_unique<thread_driver>();
+}
+
 runtime_state::~runtime_state() {
   if (running_here() == this) {
     std::fputs("levada: a runtime must not be destroyed by one of its own tasks\n", stderr);
@@ -64,6 +108,7 @@ runtime_state::~runtime_state() {
   finish_detached();
   offloaded_.reset();
   queue_->close();
+  driver_.reset();
   if (own_context_) {
     join_threads();
   }
@@ -86,7 +131,10 @@ void runtime_state::finish_detached() {
 
 void runtime_state::detached_all_ended() noexcept { ending_.notify_all(); }
 
-service& runtime_state::find_service(service_slot /*slot*/) {
+service& runtime_state::find_service(service_slot slot) {
+  if (slot == service_slot::io_driver) {
+    return *driver_;
+  }
   throw usage_error("this runtime has no such service");
 }
 

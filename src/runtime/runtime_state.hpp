@@ -11,6 +11,7 @@
 #include <boost/asio/io_context.hpp>
 
 #include <levada/async/executor.hpp>
+#include <levada/io/driver.hpp>
 #include <levada/runtime/runtime.hpp>
 
 #include "runtime/blocking_pool.hpp"
@@ -18,6 +19,8 @@
 #include "runtime/timer_queue.hpp"
 
 namespace levada::detail {
+
+std::string_view name_of(io_backend backend) noexcept;
 
 /// The executor behind a `runtime`, on an io_context of its own or on the application's.
 class runtime_state final : public executor {
@@ -35,8 +38,10 @@ class runtime_state final : public executor {
   service& find_service(service_slot slot) override;
 
   [[nodiscard]] boost::asio::io_context& context() const noexcept { return context_; }
+  [[nodiscard]] io_backend backend() const noexcept { return backend_; }
 
  private:
+  void start_driver(io_backend wanted);
   void detached_all_ended() noexcept override;
   void finish_detached();
   void join_threads() noexcept;
@@ -47,6 +52,8 @@ class runtime_state final : public executor {
   std::shared_ptr<run_queue> queue_;
   std::shared_ptr<timer_queue> timers_;
   std::unique_ptr<blocking_pool> offloaded_;
+  io_backend backend_ = io_backend::threads;
+  std::unique_ptr<io_driver> driver_;
   std::vector<std::thread> threads_;
 
   std::mutex ending_mutex_;

@@ -17,6 +17,9 @@ namespace {
 constexpr std::uint64_t free_steps = 10'000;
 constexpr std::chrono::microseconds busy_step{10};
 
+/// The other end of a pipe is usually outside the simulation.
+constexpr std::chrono::seconds patience_with_pipes{10};
+
 constexpr std::size_t most_tasks_reported = 50;
 
 class main_fiber final : public task_fiber {
@@ -46,7 +49,8 @@ T one_of(const std::array<T, Count>& choices, std::uint64_t turn) {
 simulated_executor::simulated_executor(const simulation_options& options)
     : options_(options),
       random_(options.seed),
-      newest_first_(one_of(std::array{0.0, 0.0, 0.5, 0.9}, random_())) {
+      newest_first_(one_of(std::array{0.0, 0.0, 0.5, 0.9}, random_())),
+      driver_(*this, options.io, options.seed) {
   at_least_one(options.concurrency, "concurrency");
   at_least_one(options.longest_run, "longest_run");
   if (options.longest_run == automatic) {
@@ -91,7 +95,10 @@ void simulated_executor::collect_due() {
   }
 }
 
-service& simulated_executor::find_service(service_slot /*slot*/) {
+service& simulated_executor::find_service(service_slot slot) {
+  if (slot == service_slot::io_driver) {
+    return driver_;
+  }
   throw usage_error("a simulation has no such service");
 }
 
@@ -120,11 +127,18 @@ bool simulated_executor::await_work(std::unique_lock<std::mutex>& lock) {
     collect_due();
     return true;
   }
+  if (driver_.has_polls()) {
+    lock.unlock();
+    driver_.check_polls(std::max<duration>(options_.patience, patience_with_pipes));
+    lock.lock();
+    return !ready_.empty();
+  }
   return options_.patience > duration::zero() &&
          posted_.wait_for(lock, options_.patience, [this] { return !ready_.empty(); });
 }
 
 bool simulated_executor::step() {
+  driver_.check_polls(duration::zero());
   std::unique_lock lock(mutex_);
   if (!await_work(lock)) {
     return false;
@@ -195,7 +209,7 @@ void simulated_executor::run(task<void> body) {
   }
   if (live) {
     cancel_detached();
-    while (live && (has_fibers() || has_detached())) {
+    while (live && (has_fibers() || driver_.has_calls())) {
       live = step();
     }
   }
@@ -211,7 +225,7 @@ void simulated_executor::run(task<void> body) {
   for (fiber* const waiting : fibers_by_age()) {
     waiting->cancel();
   }
-  while (has_fibers() && step()) {
+  while ((has_fibers() || driver_.has_calls()) && step()) {
   }
   if (!main->has_ended()) {
     // Whatever it waits for may yet wake it.

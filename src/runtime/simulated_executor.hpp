@@ -11,6 +11,7 @@
 #include <levada/base/random.hpp>
 #include <levada/runtime/simulation.hpp>
 
+#include "runtime/simulated_driver.hpp"
 #include "runtime/timer_heap.hpp"
 
 namespace levada::detail {
@@ -37,6 +38,7 @@ class simulated_executor final : public executor {
   /// Whether tasks remain that not even a cancellation ended.
   [[nodiscard]] bool has_fibers() const noexcept { return !fibers_.empty(); }
   [[nodiscard]] std::uint64_t steps() const noexcept { return steps_; }
+  [[nodiscard]] std::uint64_t io_calls() const noexcept { return driver_.calls(); }
   [[nodiscard]] const simulation_options& options() const noexcept { return options_; }
 
  private:
@@ -50,6 +52,7 @@ class simulated_executor final : public executor {
   simulation_options options_;
   random_generator random_;
   double newest_first_;  ///< The chance of running the newest job, which lets one task race ahead.
+  simulated_driver driver_;
   std::uint64_t steps_ = 0;
   std::uint64_t steps_without_rest_ = 0;
 

@@ -42,6 +42,8 @@ simulation::~simulation() {
 
 std::uint64_t simulation::steps() const noexcept { return executor_->steps(); }
 
+std::uint64_t simulation::io_calls() const noexcept { return executor_->io_calls(); }
+
 void simulation::run(task<void> body) {
   detail::refuse_on_runtime_thread("block_on");
   try {

@@ -1,1 +1,4 @@
-sources = files()
+sources = files(
+  'file_test.cpp',
+  'reading_test.cpp',
+)

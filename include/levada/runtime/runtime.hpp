@@ -10,11 +10,19 @@
 
 namespace levada {
 
+/// What carries out file calls. The results are the same.
+enum class io_backend : unsigned char {
+  automatic,  ///< What `LEVADA_IO` names; without that, io_uring unless the kernel refuses it.
+  io_uring,
+  threads
+};
+
 struct runtime_options {
   /// The threads that run tasks. By default, one for each CPU that the process may use.
   natural threads = automatic;
   /// The most `offload` calls that run at once. Their threads start on demand.
   natural offload_threads = 64;
+  io_backend io = io_backend::automatic;
 };
 
 namespace detail {
@@ -41,6 +49,9 @@ class runtime {
 
   /// How many tasks can run at once.
   [[nodiscard]] std::size_t threads() const noexcept;
+
+  /// "io_uring" or "threads".
+  [[nodiscard]] std::string_view io_backend() const noexcept;
 
   /// For Levada's own bridges.
   [[nodiscard]] detail::executor& executor() const noexcept;

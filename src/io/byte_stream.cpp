@@ -1,0 +1,148 @@
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <levada/async/event.hpp>
+#include <levada/base/natural.hpp>
+#include <levada/io/byte_stream.hpp>
+
+#include "io/call.hpp"
+
+namespace levada::detail {
+namespace {
+
+/// A few bytes of `space` in a buffer of their own, so that they do not pin the rest.
+buffer padded_copy(const buffer& space, std::size_t first, std::size_t count, std::size_t padding) {
+  const buffer copy = buffer::allocate(count + padding);
+  std::copy_n(space.data() + first, count, copy.data());
+  return copy.slice(0, count);
+}
+
+}  // namespace
+
+/// One read ahead. While it is in flight it owns itself, so the stream can go away.
+class byte_stream::block final : public io_request {
+ public:
+  block(file source, std::uint64_t offset, std::size_t size, std::size_t padding)
+      : space(allocate_aligned(size + padding, alignment_of(source))), source_(std::move(source)) {
+    call = {.operation = io_operation::read,
+            .descriptor = source_.descriptor(),
+            .data = space.data(),
+            .size = transfer_size(size),
+            .offset = offset,
+            .whole = source_.direct()};
+  }
+
+  static void submit(const std::shared_ptr<block>& self, io_driver& driver) noexcept {
+    self->in_flight_ = self;
+    driver.submit_one(*self);
+  }
+
+  void complete(int outcome) noexcept override {
+    const auto self = std::move(in_flight_);
+    result = outcome;
+    done.set();
+  }
+
+  buffer space;
+  int result = 0;
+  event done;
+
+ private:
+  file source_;
+  std::shared_ptr<block> in_flight_;
+};
+
+byte_stream::byte_stream(file source, byte_stream_options options)
+    : source_(std::move(source)),
+      options_(options),
+      position_(options.offset),
+      requested_(round_down(options.offset, alignment_of(source_))),
+      end_(source_.size()) {
+  at_least_one(options.depth, "depth");
+  options_.block_size = round_up(transfer_size(at_least_one(options.block_size, "block_size")),
+                                 alignment_of(source_));
+  if (options.offset != 0) {
+    require_seekable(source_);
+  }
+  if (end_ == 0 || !source_.seekable()) {  // The files under /proc claim to be empty.
+    end_ = std::numeric_limits<std::int64_t>::max();
+    options_.depth = 1;
+  }
+}
+
+void byte_stream::read_ahead(io_driver& driver) {
+  while (ahead_.size() < options_.depth && requested_ < end_) {
+    const std::size_t size =
+        std::min(options_.block_size, round_up(end_ - requested_, alignment_of(source_)));
+    ahead_.push_back(std::make_shared<block>(source_, requested_, size, options_.padding));
+    requested_ += size;
+    block::submit(ahead_.back(), driver);
+  }
+}
+
+task<buffer> byte_stream::next() {
+  if (position_ >= end_) {
+    co_return buffer();
+  }
+  if (!source_.seekable()) {
+    co_return co_await next_from_pipe();
+  }
+  co_await charge_for_call();
+  const fiber& self = co_await this_fiber();
+  io_driver& driver = io_driver::of(self.executor());
+  read_ahead(driver);
+  block& first = *ahead_.front();
+  co_await first.done.wait("a read from a file");
+  if (first.result < 0) {
+    first.done.set();  // The failure stays, so that no later call passes over the gap.
+    checked(first.result, source_.name(), fmt::format("read at byte {}", position_));
+  }
+
+  const auto arrived = static_cast<std::uint32_t>(first.result);
+  const std::uint64_t reached = std::min(end_, first.call.offset + arrived);
+  if (reached <= position_) {
+    end_ = position_;
+    ahead_.clear();
+    co_return buffer();
+  }
+  const std::size_t lead = position_ - first.call.offset;
+  const std::size_t count = reached - position_;
+  if (arrived % alignment_of(source_) != 0) {
+    end_ = reached;
+  }
+  buffer bytes;
+  if (arrived == first.call.size || reached == end_) {
+    bytes = first.space.slice(lead, count);
+    ahead_.pop_front();
+  } else {
+    bytes = padded_copy(first.space, lead, count, options_.padding);
+    first.call.offset += arrived;
+    first.call.size -= arrived;
+    block::submit(ahead_.front(), driver);
+  }
+  position_ = reached;
+  co_return bytes;
+}
+
+task<buffer> byte_stream::next_from_pipe() {
+  if (spare_.empty()) {
+    spare_ = buffer::allocate(options_.block_size + options_.padding);
+  }
+  const std::size_t count =
+      co_await source_.read_some(std::span(spare_.data(), options_.block_size));
+  position_ += count;
+  if (count == 0) {
+    end_ = position_;  // A terminal would go on after its end of file.
+    spare_ = {};
+    co_return buffer();
+  }
+  if (count < options_.block_size / 2) {
+    co_return padded_copy(spare_, 0, count, options_.padding);
+  }
+  co_return std::exchange(spare_, {}).slice(0, count);
+}
+
+}  // namespace levada::detail

@@ -1,0 +1,269 @@
+#include "runtime/ring.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <thread>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include <boost/container/small_vector.hpp>
+
+#include <levada/base/error.hpp>
+
+namespace levada::detail {
+namespace {
+
+constexpr unsigned ring_entries = 128;
+
+void require_ring(int result) {
+  if (result < 0) {
+    throw io_error("io_uring is not available", std::error_code(-result, std::generic_category()));
+  }
+}
+
+void prepare(io_uring_sqe* entry, const io_call& call) noexcept {
+  switch (call.operation) {
+    case io_operation::open:
+      return io_uring_prep_openat(entry, AT_FDCWD, call.path, call.flags, new_file_permissions);
+    case io_operation::read:
+      return io_uring_prep_read(entry, call.descriptor, call.data, call.size, call.offset);
+    case io_operation::write:
+      return io_uring_prep_write(entry, call.descriptor, call.data, call.size, call.offset);
+    case io_operation::poll:
+      return io_uring_prep_poll_add(entry, call.descriptor, static_cast<unsigned>(call.flags));
+    case io_operation::status:
+      return io_uring_prep_statx(entry, AT_FDCWD, call.path, call.flags, STATX_BASIC_STATS,
+                                 static_cast<struct statx*>(call.data));
+    case io_operation::sync:
+      return io_uring_prep_fsync(entry, call.descriptor, 0);
+    case io_operation::rename:
+      return io_uring_prep_renameat(entry, AT_FDCWD, call.path, AT_FDCWD, call.new_path,
+                                    call.flags);
+    case io_operation::link:
+      return io_uring_prep_linkat(entry, AT_FDCWD, call.path, AT_FDCWD, call.new_path, call.flags);
+    case io_operation::unlink:
+      return io_uring_prep_unlinkat(entry, AT_FDCWD, call.path, 0);
+    case io_operation::close:
+      return io_uring_prep_close(entry, call.descriptor);
+  }
+}
+
+/// The kernel abandons the requests of a thread that exits, and says so in one of three ways.
+/// They have not been carried out, so they are submitted again.
+bool was_abandoned(io_request& request, int result) noexcept {
+  constexpr unsigned char most_faults = 3;  // EFAULT may also be the truth.
+  if (request.withdrawn.load(std::memory_order_relaxed)) {
+    return false;
+  }
+  return result == -ECANCELED ||
+         (result == -EINTR && request.call.operation != io_operation::close) ||
+         (result == -EFAULT && ++request.attempts <= most_faults);
+}
+
+}  // namespace
+
+/// Completions that were taken under a lock, to be delivered outside it.
+class ring::harvest {
+ public:
+  void add(io_request& request, int result) { entries_.push_back({&request, result}); }
+
+  void deliver(ring& source) noexcept {
+    for (const auto& [request, result] : entries_) {
+      if (was_abandoned(*request, result)) {
+        source.submit({&request, 1});
+      } else {
+        request->attempts = 0;
+        request->complete(result);
+      }
+    }
+  }
+
+ private:
+  struct entry {
+    io_request* request;
+    int result;
+  };
+
+  boost::container::small_vector<entry, 64> entries_;
+};
+
+ring::ring(boost::asio::io_context& context) : signal_(context) {
+  const int descriptor = ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+  require_ring(descriptor < 0 ? -errno : 0);
+  signal_.assign(descriptor);
+  require_ring(io_uring_queue_init(ring_entries, &uring_, 0));
+  try {
+    check_support();
+    require_ring(io_uring_register_eventfd(&uring_, descriptor));
+    require_ring(io_uring_cq_eventfd_toggle(&uring_, false));
+  } catch (...) {
+    io_uring_queue_exit(&uring_);
+    throw;
+  }
+}
+
+ring::~ring() { io_uring_queue_exit(&uring_); }
+
+void ring::check_support() {
+  const std::unique_ptr<io_uring_probe, void (*)(io_uring_probe*)> probe(
+      io_uring_get_probe_ring(&uring_), io_uring_free_probe);
+  // Of the calls made here, this one came last (Linux 5.15).
+  require_ring(probe && io_uring_opcode_supported(probe.get(), IORING_OP_LINKAT) != 0 ? 0
+                                                                                      : -ENOSYS);
+  require_ring(io_uring_get_events(&uring_));  // A filter may refuse to enter a ring that it made.
+}
+
+bool ring::try_submit(std::span<io_request* const> requests) noexcept {
+  if (!submit_mutex_.try_lock()) {
+    return false;
+  }
+  submit_and_unlock(requests);
+  return true;
+}
+
+void ring::submit(std::span<io_request* const> requests) noexcept {
+  submit_mutex_.lock();
+  submit_and_unlock(requests);
+}
+
+void ring::submit_and_unlock(std::span<io_request* const> requests) noexcept {
+  harvest finished;
+  unsigned count = 0;
+  for (io_request* const request : requests) {
+    // It may have been withdrawn between being abandoned and being submitted again.
+    if (request->withdrawn.load(std::memory_order_relaxed)) {
+      finished.add(*request, -ECANCELED);
+      continue;
+    }
+    if (request->place != this) {
+      request->place = this;
+    }
+    io_uring_sqe* const entry = io_uring_get_sqe(&uring_);
+    prepare(entry, request->call);
+    io_uring_sqe_set_data(entry, request);
+    if (++count == ring_entries) {
+      enter(std::exchange(count, 0), finished);
+    }
+  }
+  enter(count, finished);
+  submit_mutex_.unlock();
+  collect(finished);
+}
+
+void ring::withdraw(io_request& poll) noexcept {
+  harvest finished;
+  {
+    const std::lock_guard lock(submit_mutex_);
+    poll.withdrawn.store(true, std::memory_order_relaxed);
+    io_uring_sqe* const entry = io_uring_get_sqe(&uring_);
+    io_uring_prep_cancel(entry, &poll, 0);
+    io_uring_sqe_set_data(entry, nullptr);
+    enter(1, finished);
+  }
+  collect(finished);
+}
+
+/// Hands the kernel the `count` entries that are prepared, and leaves the submission queue empty.
+void ring::enter(unsigned count, harvest& finished) noexcept {
+  {
+    const std::lock_guard lock(reap_mutex_);
+    in_flight_ += count;
+  }
+  while (count != 0) {
+    const int taken = io_uring_submit(&uring_);
+    if (taken > 0) {
+      count -= static_cast<unsigned>(taken);
+    } else if (taken == 0 || taken == -EAGAIN || taken == -EBUSY || taken == -EINTR ||
+               taken == -ENOMEM) {
+      const std::lock_guard lock(reap_mutex_);  // The kernel is short of room; make some.
+      reap(finished);
+      std::this_thread::yield();
+    } else {
+      errno = -taken;
+      std::perror("levada: io_uring has stopped taking requests");
+      std::terminate();  // Those in flight still own their buffers.
+    }
+  }
+}
+
+void ring::reap(harvest& finished) noexcept {
+  for (;;) {
+    // This also fetches what the kernel held back while the completion queue was full.
+    io_uring_cqe* entry = nullptr;
+    if (io_uring_peek_cqe(&uring_, &entry) != 0) {
+      return;
+    }
+    if (void* const request = io_uring_cqe_get_data(entry)) {
+      finished.add(*static_cast<io_request*>(request), entry->res);
+    }
+    io_uring_cqe_seen(&uring_, entry);
+    --in_flight_;
+  }
+}
+
+void ring::collect(harvest& finished) noexcept {
+  {
+    const std::lock_guard lock(reap_mutex_);
+    reap(finished);
+    listen();
+  }
+  finished.deliver(*this);
+}
+
+/// Waits on the io_context only while something is in flight, so that its `run` can return.
+void ring::listen() noexcept {
+  if (listening_ || !signal_.is_open()) {
+    return;
+  }
+  listening_ = in_flight_ != 0;
+  const bool was_silent = !io_uring_cq_eventfd_enabled(&uring_);
+  io_uring_cq_eventfd_toggle(&uring_, listening_);
+  if (listening_) {
+    signal_.async_wait(boost::asio::posix::descriptor_base::wait_read,
+                       [self = shared_from_this()](const boost::system::error_code& /*closed*/) {
+                         self->on_signal();
+                       });
+    // Completions that came before the ring was told to signal have not done so.
+    if (was_silent && (io_uring_cq_ready(&uring_) != 0 || io_uring_cq_has_overflow(&uring_))) {
+      ::eventfd_write(signal_.native_handle(), 1);
+    }
+  }
+}
+
+void ring::on_signal() noexcept {
+  harvest finished;
+  {
+    const std::lock_guard lock(reap_mutex_);
+    if (!signal_.is_open()) {
+      return;
+    }
+    eventfd_t count = 0;
+    ::eventfd_read(signal_.native_handle(), &count);
+    listening_ = false;
+    reap(finished);
+    listen();
+  }
+  finished.deliver(*this);
+}
+
+void ring::close() noexcept {
+  for (;;) {
+    harvest finished;
+    collect(finished);
+    {
+      const std::lock_guard lock(reap_mutex_);
+      if (in_flight_ == 0) {
+        boost::system::error_code ignored;
+        ignored = signal_.close(ignored);
+        return;
+      }
+    }
+    pollfd watched{uring_.ring_fd, POLLIN, 0};
+    ::poll(&watched, 1, 1);
+  }
+}
+
+}  // namespace levada::detail

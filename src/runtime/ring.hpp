@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <span>
+
+#include <liburing.h>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+
+#include <levada/io/driver.hpp>
+
+namespace levada::detail {
+
+/// One io_uring. Its two queues have a lock each, so completions flow while a submission copies.
+/// Whoever submits also collects what finished on the spot, as cached reads do. Only when some are
+/// left in flight does the ring signal its eventfd, for which Asio then waits.
+class ring : public std::enable_shared_from_this<ring> {
+ public:
+  /// Throws `io_error` if the kernel refuses, or lacks a call that Levada makes.
+  explicit ring(boost::asio::io_context& context);
+  ring(const ring&) = delete;
+  ring& operator=(const ring&) = delete;
+  ~ring();
+
+  /// False, having done nothing, if another thread is submitting.
+  bool try_submit(std::span<io_request* const> requests) noexcept;
+  void submit(std::span<io_request* const> requests) noexcept;
+  void withdraw(io_request& poll) noexcept;
+
+  /// Blocks until nothing is in flight, and stops waiting on the io_context.
+  void close() noexcept;
+
+ private:
+  class harvest;
+
+  void check_support();
+  void submit_and_unlock(std::span<io_request* const> requests) noexcept;
+  void enter(unsigned count, harvest& finished) noexcept;
+  void reap(harvest& finished) noexcept;
+  void collect(harvest& finished) noexcept;
+  void listen() noexcept;
+  void on_signal() noexcept;
+
+  io_uring uring_{};
+  std::mutex submit_mutex_;
+
+  std::mutex reap_mutex_;  ///< Also guards the rest.
+  boost::asio::posix::stream_descriptor signal_;
+  std::size_t in_flight_ = 0;
+  bool listening_ = false;
+};
+
+}  // namespace levada::detail
