@@ -17,5 +17,6 @@
 #include <levada/data/record.hpp>
 #include <levada/data/record_batch.hpp>
 #include <levada/data/schema.hpp>
+#include <levada/graph/graph.hpp>
 #include <levada/runtime/runtime.hpp>
 #include <levada/runtime/simulation.hpp>

@@ -1,1 +1,7 @@
-sources = files()
+sources = files(
+  'control_test.cpp',
+  'loop_test.cpp',
+  'node_test.cpp',
+  'random_program_test.cpp',
+  'run_test.cpp',
+)
