@@ -111,11 +111,7 @@ configure() {
 
   # With no absolute path in an object, checkouts in different folders share the cache.
   export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
-  local options=(
-    -Dunity=on -Dunity_size=1000
-    "-Dcpp_args=$flags ${CXXFLAGS:-} \"-ffile-prefix-map=$PWD/$build/=\""
-    "$@"
-  )
+  local options=("-Dcpp_args=$flags ${CXXFLAGS:-} \"-ffile-prefix-map=$PWD/$build/=\"" "$@")
   if [[ -f $build/build.ninja ]]; then
     meson configure "$build" "${options[@]}"
     return

@@ -4,7 +4,15 @@ project(
   version: '0.1.0',
   license: 'BSL-1.0',
   meson_version: '>=1.0.0',
-  default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release', 'default_library=static'],
+  default_options: [
+    'buildtype=release',
+    'cpp_std=c++20',
+    'default_library=static',
+    # Each module is one translation unit, so Boost and the standard library are parsed once.
+    'unity=on',
+    'unity_size=1000',
+    'warning_level=3',
+  ],
 )
 
 compiler = meson.get_compiler('cpp')

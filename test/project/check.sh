@@ -28,6 +28,13 @@ use_installed() {
   sed -i "s|^prefix=|&$prefix|" "$package"
   export PKG_CONFIG_PATH=${package%/*} LD_LIBRARY_PATH=${package%/*/*}
 
+  # The program uses only a part of the library, but levada.pc must name what all of it needs.
+  if [[ -f $LD_LIBRARY_PATH/liblevada.a ]]; then
+    # shellcheck disable=SC2046
+    "${CXX:-c++}" -shared -o "$work/whole.so" -Wl,--no-undefined -Wl,--whole-archive \
+      "$LD_LIBRARY_PATH/liblevada.a" -Wl,--no-whole-archive $(pkg-config --libs levada)
+  fi
+
   meson setup "$work/meson" "$work/consumer" --wrap-mode=nofallback -Dbuildtype=plain
   ninja -C "$work/meson"
   run_consumer "$work/meson"

@@ -20,5 +20,6 @@ liburing = static_library(
   c_args: ['-D_GNU_SOURCE', '-DLIBURING_INTERNAL'],
   gnu_symbol_visibility: 'hidden',
   pic: true,
+  override_options: ['unity=off'],
 )
 liburing_dep = declare_dependency(link_with: liburing, include_directories: headers)
