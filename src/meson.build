@@ -28,6 +28,7 @@ foreach module : modules
       include_directories: [public_include, private_include],
       dependencies: [threads, boost, fmt, needs],
       build_by_default: false,
+      override_options: module in get_option('separate') ? ['unity=off'] : [],
     ).extract_all_objects(recursive: false)
   endif
 endforeach

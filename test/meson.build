@@ -12,10 +12,7 @@ test_main = static_library(
 )
 
 # A unity build reads the headers once anyway, and GCC's precompiled headers are huge.
-precompiled = []
-if compiler.get_id() == 'clang' and get_option('unity') != 'on'
-  precompiled = ['support/precompiled.hpp']
-endif
+precompiled = compiler.get_id() == 'clang' ? ['support/precompiled.hpp'] : []
 
 # These run twice: on the I/O back end that the runtime chooses, and on its fallback.
 modules_with_io = ['io', 'runtime', 'formats', 'program']
@@ -26,12 +23,14 @@ foreach module : modules
   needs = []
   subdir(module)
   if sources.length() > 0
+    separate = module in get_option('separate') or get_option('unity') == 'off'
     program = executable(
       module + '_test',
       sources,
       dependencies: [test_dep, needs],
       link_whole: test_main,
-      cpp_pch: precompiled,
+      override_options: separate ? ['unity=off'] : [],
+      cpp_pch: separate ? precompiled : [],
       cpp_args: compiler.get_supported_arguments('-fpch-instantiate-templates'),
     )
     test(module, program, args: report, suite: module, timeout: 600)
