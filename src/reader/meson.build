@@ -1,1 +1,15 @@
-sources = files()
+sources = files(
+  'call_gate.cpp',
+  'checkpoint.cpp',
+  'context.cpp',
+  'pacer.cpp',
+  'position.cpp',
+  'read_ahead.cpp',
+  'recipe.cpp',
+  'run.cpp',
+  'selection.cpp',
+  'stage.cpp',
+  'stats.cpp',
+  'stream.cpp',
+  'stream_core.cpp',
+)

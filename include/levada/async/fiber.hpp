@@ -111,4 +111,21 @@ class this_fiber : public awaiter<this_fiber> {
 
 [[noreturn]] void throw_cancelled();
 
+/// For a loop that may never wait: notices a cancellation, and now and then shares the thread.
+class take_breath : public awaiter<take_breath> {
+ public:
+  explicit take_breath(int cost) noexcept : cost_(cost) {}
+
+  bool suspend(fiber& self) const {
+    if (self.cancel_requested()) {
+      throw_cancelled();
+    }
+    return self.spend(cost_);
+  }
+  void await_resume() const noexcept {}
+
+ private:
+  int cost_;
+};
+
 }  // namespace levada::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <levada/reader/position.hpp>
+
+namespace levada {
+namespace detail {
+class stream_core;
+}
+
+/// The place in a stream just after the last element that its consumer got. It holds no element.
+class checkpoint {
+ public:
+  /// Reads what `to_string` wrote, in this release or an earlier one. Throws `checkpoint_error`
+  /// for text that is damaged, no checkpoint, or from a newer release.
+  static checkpoint parse(std::string_view text);
+
+  /// One line of versioned JSON.
+  [[nodiscard]] std::string to_string() const;
+
+  /// The epoch that the stream was opened at.
+  [[nodiscard]] std::uint64_t epoch() const noexcept { return epoch_; }
+
+ private:
+  friend class detail::stream_core;
+
+  using fingerprint = std::shared_ptr<const std::vector<std::string>>;
+
+  checkpoint(std::uint64_t epoch, fingerprint chain, detail::position place) noexcept;
+
+  /// Throws a `checkpoint_error` that says where `chain` differs from the one that was saved.
+  void require_chain(const std::vector<std::string>& chain) const;
+
+  std::uint64_t epoch_;
+  fingerprint chain_;
+  detail::position place_;
+};
+
+}  // namespace levada

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include <levada/reader/recipe.hpp>
+#include <levada/reader/stream.hpp>
+
+namespace levada {
+
+template <class T>
+class reader;
+
+namespace detail {
+
+/// The door between a typed reader and its recipe.
+struct reader_access {
+  template <class T>
+  static const shared_recipe& plan(const reader<T>& source) noexcept {
+    return source.plan_;
+  }
+  template <class T>
+  static reader<T> make(shared_recipe plan) noexcept {
+    return reader<T>(std::move(plan));
+  }
+};
+
+template <class T>
+const shared_recipe& plan_of(const reader<T>& source) noexcept {
+  return reader_access::plan(source);
+}
+
+template <class T>
+reader<T> reader_of(shared_recipe plan) noexcept {
+  return reader_access::make<T>(std::move(plan));
+}
+
+template <class T>
+inline constexpr bool is_reader = is_instance<T, reader>;
+
+/// A stage that still lacks its input. `Attach` takes a reader and gives a reader.
+template <class Attach>
+class [[nodiscard]] adaptor {
+ public:
+  explicit adaptor(Attach attach) : attach_(std::move(attach)) {}
+
+  template <class T>
+  friend auto operator|(const reader<T>& source, const adaptor& next) {
+    return next.attach_(source);
+  }
+
+ private:
+  Attach attach_;
+};
+
+/// The adaptor of a stage that works on any type and keeps it. `make` takes and gives a recipe.
+template <class Make>
+auto same_type_adaptor(Make make) {
+  return adaptor([make = std::move(make)]<class T>(const reader<T>& source) {
+    return detail::reader_of<T>(make(detail::plan_of(source)));
+  });
+}
+
+}  // namespace detail
+
+/// An immutable description of a sequence of `T`. Copies are cheap, and any thread may use one.
+/// `source | stage` describes a longer chain, and `open` runs it.
+template <class T>
+class [[nodiscard]] reader {
+  static_assert(std::is_object_v<T> && !std::is_const_v<T> && std::move_constructible<T>,
+                "a reader's elements must be movable values, neither const nor references");
+
+ public:
+  using value_type = T;
+
+  // No move: a reader is never empty.
+  reader(const reader&) noexcept = default;
+  reader& operator=(const reader&) noexcept = default;
+  ~reader() = default;
+
+  /// A new pass. Nothing runs before its first `next()`.
+  /// Throws `checkpoint_error` if `options.from` is from another chain or other files.
+  [[nodiscard]] stream<T> open(const open_options& options = {}) const {
+    return stream<T>(detail::stream_core::open(plan_, options));
+  }
+
+  /// How many elements a pass has, where that is known without reading them.
+  [[nodiscard]] std::optional<std::uint64_t> size() const { return detail::size_of(*plan_); }
+
+ private:
+  friend struct detail::reader_access;
+
+  explicit reader(detail::shared_recipe plan) noexcept : plan_(std::move(plan)) {}
+
+  detail::shared_recipe plan_;
+};
+
+}  // namespace levada

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <levada/async/task.hpp>
+#include <levada/reader/run.hpp>
+
+namespace levada::detail {
+
+class stage;
+struct opening;
+struct recipe;
+
+using shared_recipe = std::shared_ptr<const recipe>;
+
+/// How a stage shows in a checkpoint's fingerprint.
+enum class identity_role : unsigned char {
+  fixed,        ///< By its name and arguments.
+  invisible,    ///< Not at all: it changes neither output nor positions.
+  elementwise,  ///< Like `fixed`, and it may follow a shard that resumes on other ranks.
+  batch,        ///< Without its arguments, when it follows such a shard.
+  shard,        ///< Without its arguments, when only the three roles above follow it.
+};
+
+/// Element k of a stage was element `offset + k * stride` before any sharding.
+struct numbering {
+  std::uint64_t offset = 0;
+  std::uint64_t stride = 1;
+
+  [[nodiscard]] std::uint64_t of(std::uint64_t ordinal) const noexcept {
+    return offset + (ordinal * stride);
+  }
+};
+
+/// What a `reader` is, less its type: an immutable description of one stage and its inputs.
+struct recipe {
+  /// Takes over from `sources` what holds for a whole chain. The stage is not indexed, and its
+  /// size is unknown, until it says otherwise.
+  recipe(std::string stage_name, const run_type& output, std::vector<shared_recipe> sources);
+
+  /// Of the same type as `source`.
+  recipe(std::string stage_name, const shared_recipe& source);
+
+  [[nodiscard]] const recipe& input(std::size_t index = 0) const { return *inputs[index]; }
+
+  /// Declares that element k comes from the input's element k alone.
+  void keep_index_and_size();
+
+  /// The key of this stage's random numbers in the epoch `path`, once `is_random()` was called.
+  [[nodiscard]] std::uint64_t random_key(std::uint64_t path) const noexcept;
+  void is_random(std::uint64_t its_seed);
+
+  /// Empty for a stage that a user did not write, which statistics count with the next.
+  std::string name;
+  /// Everything that decides the output, and nothing else. Part of the checkpoint format.
+  std::string arguments;
+  /// More of the same that is found late or may throw: the files that a pattern matches.
+  std::function<std::string()> late_arguments;
+  identity_role role = identity_role::fixed;
+  /// What to try when this stage is the bottleneck.
+  const char* advice = nullptr;
+
+  const run_type* type;
+  std::vector<shared_recipe> inputs;
+
+  /// Makes the running stage, without waiting and without starting anything.
+  std::function<std::unique_ptr<stage>(const opening&)> open;
+  /// Optional work before any `open`, such as a scan. It is called for each stream, from any
+  /// thread and perhaps at once, so it keeps its own result. A failure ends the stream.
+  std::function<task<void>()> prepare;
+  /// For an indexed stage, it has a value once `prepare` has run.
+  std::function<std::optional<std::uint64_t>()> size;
+
+  /// It can be opened with a `selection`.
+  bool indexed = false;
+  /// A channel or a pipe feeds it, so nothing may be taken before it is asked for.
+  bool live = false;
+  /// Its next element may be long in coming, so what is at hand must not wait for it.
+  bool waits = false;
+  /// Skipping one of its elements may save a call of a user's function.
+  bool has_calls = false;
+  /// Why it cannot be checkpointed, or null.
+  const char* refusal = nullptr;
+  numbering numbers;
+  std::uint64_t random_stages = 0;
+  std::uint64_t seed_key = 0;
+};
+
+shared_recipe share(recipe made);
+
+/// The size of a stage, where it is known.
+std::optional<std::uint64_t> size_of(const recipe& plan);
+
+/// Runs `prepare` for a whole chain, sources first.
+task<void> prepare_chain(const recipe& plan);
+
+/// One line for each stage that decides the output, sources first.
+std::vector<std::string> fingerprint(const recipe& plan);
+
+}  // namespace levada::detail

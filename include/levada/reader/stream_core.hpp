@@ -1,0 +1,126 @@
+#pragma once
+
+// A stream's chain runs on a fiber of its own, the driver, which `next()` resumes inline. So a
+// chain that need not wait costs no hand-over, and a `next()` that is cancelled abandons only its
+// wait: the driver finishes the pull, and the following `next()` finds the result.
+
+#include <atomic>
+#include <exception>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include <levada/async/event.hpp>
+#include <levada/async/task.hpp>
+#include <levada/base/natural.hpp>
+#include <levada/reader/checkpoint.hpp>
+#include <levada/reader/recipe.hpp>
+#include <levada/reader/run.hpp>
+#include <levada/reader/stats.hpp>
+
+namespace levada {
+
+class trace;
+
+struct open_options {
+  /// Decides the random numbers. By default 0, or the checkpoint's.
+  std::optional<natural> epoch = std::nullopt;
+  /// Continues after this checkpoint.
+  std::optional<checkpoint> from = std::nullopt;
+  /// Bounds read-ahead, in bytes. By default a quarter of the memory that the process may use.
+  natural memory_limit = automatic;
+  /// Where to record what each stage does, and when. The stream keeps a copy of the handle.
+  const levada::trace* trace = nullptr;
+};
+
+namespace detail {
+
+struct opening;
+
+/// A `stream`, less its type. But for `drain` and `stats`, its members are the consumer's.
+class stream_core {
+ public:
+  /// Marks the stream as in use, until destroyed. Throws if it already is.
+  class turn {
+   public:
+    explicit turn(stream_core& core) : core_(&core) {
+      // Acquire and release order one consumer's use before the next one's.
+      if (core.in_use_.exchange(true, std::memory_order_acquire)) [[unlikely]] {
+        throw_overlap();
+      }
+    }
+    turn(turn&& other) noexcept : core_(std::exchange(other.core_, nullptr)) {}
+    turn& operator=(turn&&) = delete;
+    ~turn() {
+      if (core_ != nullptr) {
+        core_->in_use_.store(false, std::memory_order_release);
+      }
+    }
+
+   private:
+    stream_core* core_;
+  };
+
+  /// Lets go of the stream, as its destructor promises.
+  struct abandon {
+    void operator()(stream_core* core) const noexcept;
+  };
+  using handle = std::unique_ptr<stream_core, abandon>;
+
+  static handle open(shared_recipe plan, const open_options& options);
+
+  /// A stream over the input of a stage, within that stage's own stream.
+  static handle open_nested(const opening& how);
+
+  /// The elements at hand. One is consumed by taking it out.
+  [[nodiscard]] run& ready() noexcept { return ready_; }
+
+  /// With `ready()` empty: starts a pull unless one is under way. Gives the event that announces
+  /// its result, or null if the outcome is already at hand.
+  event* request(fiber& consumer);
+
+  /// After that event: takes the result over.
+  void accept() noexcept;
+
+  /// Whether an element is at hand, rather than the end. Throws the stream's error.
+  [[nodiscard]] bool has_element() const {
+    if (ready_.empty() && failure_) [[unlikely]] {
+      std::rethrow_exception(failure_);
+    }
+    return !ready_.empty();
+  }
+
+  /// All of the above, for a consumer that takes whole runs.
+  task<bool> refill();
+
+  [[nodiscard]] levada::checkpoint checkpoint() const;
+  [[nodiscard]] stream_stats stats() const;
+  void drain() noexcept;
+  task<void> close();
+
+  /// Like `close`, for the owner of a nested stream whose handle may be gone before it is awaited.
+  [[nodiscard]] std::function<task<void>()> closer() const;
+
+ private:
+  class driver;
+
+  stream_core(std::shared_ptr<driver> chain, position start);
+
+  [[noreturn]] static void throw_overlap();
+  [[nodiscard]] position where() const noexcept;
+  [[nodiscard]] const levada::checkpoint::fingerprint& chain() const;
+
+  run ready_;
+  std::atomic<bool> in_use_{false};
+  std::exception_ptr failure_;
+  bool ended_ = false;
+  bool pulling_ = false;
+  position run_start_;
+  std::size_t run_length_ = 0;
+  std::uint64_t epoch_ = 0;
+  mutable levada::checkpoint::fingerprint chain_;
+  std::shared_ptr<driver> driver_;
+};
+
+}  // namespace detail
+}  // namespace levada

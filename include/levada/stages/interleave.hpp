@@ -1,0 +1,67 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include <levada/base/natural.hpp>
+#include <levada/stages/map.hpp>
+
+namespace levada {
+
+struct interleave_options {
+  /// How many inner readers are open, and read ahead in parallel.
+  natural cycle = 4;
+  /// How many elements each gives in its turn.
+  natural block = 1;
+};
+
+namespace detail {
+
+/// The elements of `input` are readers, and `unwrap` takes the first one's recipe out.
+using reader_unwrapper = shared_recipe (*)(run& in);
+
+shared_recipe interleave_recipe(const shared_recipe& input, const run_type& output,
+                                reader_unwrapper unwrap, interleave_options options);
+
+/// One inner reader after the other, without read-ahead.
+shared_recipe flatten_recipe(const shared_recipe& input, const run_type& output,
+                             reader_unwrapper unwrap);
+
+template <class Reader>
+shared_recipe unwrap_reader(run& in) {
+  return detail::plan_of(in.take<Reader>());
+}
+
+/// `source | map(function)`, as a part of the stage after it.
+template <class T, class Function>
+auto attach_hidden_map(const reader<T>& source, std::shared_ptr<const Function> function) {
+  if constexpr (!takes<const Function, T>) {
+    static_assert(detail::refuse_mutable<Function, T>(),
+                  "the function must take the reader's element");
+  }
+  using caller = elementwise<T, Function>;
+  using output = typename caller::output;
+  return detail::reader_of<output>(detail::hidden_map(detail::plan_of(source), run_type_of<output>,
+                                                      caller::work(std::move(function))));
+}
+
+}  // namespace detail
+
+/// Makes a reader of each element with `open_one`, keeps `.cycle` of them open, and takes `.block`
+/// elements from each in turn. One that ends is replaced, and the turn passes on. Timing never
+/// changes the order.
+template <class Function>
+auto interleave(Function open_one, interleave_options options = {}) {
+  return detail::adaptor([open_one = detail::share_function(std::move(open_one)),
+                          options]<class T>(const reader<T>& source) {
+    const auto readers = detail::attach_hidden_map(source, open_one);
+    using inner = typename decltype(readers)::value_type;
+    static_assert(detail::is_reader<inner>, "interleave's function must return a levada::reader");
+    using output = typename inner::value_type;
+    return detail::reader_of<output>(
+        detail::interleave_recipe(detail::plan_of(readers), detail::run_type_of<output>,
+                                  &detail::unwrap_reader<inner>, options));
+  });
+}
+
+}  // namespace levada

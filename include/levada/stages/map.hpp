@@ -1,0 +1,130 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+#include <levada/base/natural.hpp>
+#include <levada/base/random.hpp>
+#include <levada/reader/read_ahead.hpp>
+#include <levada/reader/reader.hpp>
+#include <levada/stages/user_function.hpp>
+
+namespace levada {
+
+struct map_options {
+  /// Calls at once. With 1 they run in the consumer's task, and only for what is asked for.
+  /// `automatic` follows the load, within the runtime's threads and the memory limit.
+  natural parallel = 1;
+  /// The most elements under way or finished, of a parallel map. More than `parallel`, so that one
+  /// slow element does not idle the rest. By default it follows the cost of an element.
+  natural window = automatic;
+  /// False gives results as they finish, and refuses checkpoints.
+  bool ordered = true;
+  /// For a function that takes a `random_generator&`.
+  natural seed = 0;
+};
+
+namespace detail {
+
+/// What an elementwise function gets beside its element.
+enum class map_key : unsigned char { none, random, index };
+
+recipe map_recipe(std::string name, const shared_recipe& input, const run_type& output,
+                  element_work work, map_key key, const map_options& options);
+
+/// A sequential map that is a part of the stage after it.
+shared_recipe hidden_map(const shared_recipe& input, const run_type& output, element_work work);
+
+/// Calls `Function` on elements of type `T`, with `Extra` made from each one's key.
+template <class T, class Function, class... Extra>
+struct elementwise {
+  using result = call_result<const Function, T, Extra...>;
+  using output = typename given<result>::type;
+
+  static element_work work(std::shared_ptr<const Function> function) {
+    element_work made;
+    if constexpr (is_task<result>) {
+      made.awaited = [function](run& in, run& out, [[maybe_unused]] std::uint64_t key,
+                                call_gate& gate) {
+        return await_one(*function, in.take<T>(), out, gate, Extra(key)...);
+      };
+    } else {
+      made.plain = [function](run& in, run& out, std::size_t count, const std::uint64_t* keys,
+                              call_gate& gate) { apply(*function, in, out, count, keys, gate); };
+    }
+    return made;
+  }
+
+  static void apply(const Function& function, run& in, run& out, std::size_t count,
+                    [[maybe_unused]] const std::uint64_t* keys, call_gate& gate) {
+    const call_gate::pass pass(gate);
+    conversion<T, output> books(in, out, count);
+    const auto call = [&](T& element, Extra... extra) {
+      books.make([&]() -> output { return detail::call_with(function, element, extra...); });
+    };
+    for (std::size_t i = 0; i < count; ++i) {
+      pass.check();
+      call(books.use(), Extra(keys[i])...);
+    }
+  }
+
+  static task<void> await_one(const Function& function, T element, run& out, call_gate& gate,
+                              Extra... extra) {
+    result started =
+        detail::through_gate(gate, [&] { return detail::call_with(function, element, extra...); });
+    output made = co_await std::move(started);
+    out.emplace<output>(std::move(made));
+  }
+};
+
+/// Fails to compile, and says why, unless `Function` can map a `T`. Gives its `elementwise`.
+template <class T, class Function>
+auto check_map_function() {
+  if constexpr (takes<const Function, T>) {
+    return elementwise<T, Function>();
+  } else if constexpr (takes<const Function, T, random_generator&>) {
+    return elementwise<T, Function, random_generator>();
+  } else if constexpr (takes<Function, T, random_generator&>) {
+    detail::refuse_mutable<Function, T, random_generator&>();
+  } else {
+    static_assert(detail::refuse_mutable<Function, T>(),
+                  "the function must take the reader's element, and may take a "
+                  "levada::random_generator& after it");
+  }
+}
+
+template <class T, class Function>
+auto attach_map(const char* name, const reader<T>& source, std::shared_ptr<const Function> function,
+                const map_options& options) {
+  using caller = decltype(detail::check_map_function<T, Function>());
+  if constexpr (std::is_void_v<caller>) {
+    return source;
+  } else if constexpr (std::is_void_v<typename caller::output>) {
+    static_assert(!std::is_void_v<typename caller::output>,
+                  "the function must return a value; for its effect alone, use levada::for_each");
+    return source;
+  } else {
+    using output = typename caller::output;
+    const map_key key = takes<const Function, T> ? map_key::none : map_key::random;
+    return detail::reader_of<output>(
+        detail::share(detail::map_recipe(name, detail::plan_of(source), run_type_of<output>,
+                                         caller::work(std::move(function)), key, options)));
+  }
+}
+
+}  // namespace detail
+
+/// Replaces each element by `function(element)`, which returns a value or a `task` of one. It may
+/// take a `random_generator&` too, keyed by `.seed`, the epoch and the element's place.
+/// It must give the same result for the same element, and is not called for one that is skipped.
+template <class Function>
+auto map(Function function, map_options options = {}) {
+  return detail::adaptor([function = detail::share_function(std::move(function)),
+                          options]<class T>(const reader<T>& source) {
+    return detail::attach_map("map", source, function, options);
+  });
+}
+
+}  // namespace levada

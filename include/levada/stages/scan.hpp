@@ -1,0 +1,64 @@
+#pragma once
+
+#include <concepts>
+#include <functional>
+#include <memory>
+#include <utility>
+
+#include <levada/reader/reader.hpp>
+#include <levada/stages/user_function.hpp>
+
+namespace levada {
+namespace detail {
+
+/// Turns `count` elements of `in` into as many of `out`, with the state of one pass.
+using scanner = std::function<void(run& in, run& out, std::size_t count, call_gate& gate)>;
+
+shared_recipe scan_recipe(const shared_recipe& input, const run_type& output,
+                          std::function<scanner()> start);
+
+template <class State, class Function, class T>
+auto scan_step(const Function& function, State& state, T& element) {
+  if constexpr (std::invocable<const Function&, State&&, T&&>) {
+    state = std::invoke(function, std::as_const(state), std::move(element));
+    return state;
+  } else {
+    return std::invoke(function, state, std::move(element));
+  }
+}
+
+}  // namespace detail
+
+/// A map with state, which starts each pass as a copy of `initial`. The function is one of:
+/// - `(State&, element)`: it changes the state, and returns the output;
+/// - `(State, element)` or `(const State&, element)`: it returns the next state, which is the
+/// output.
+///
+/// A resume replays the input from its start.
+template <class State, class Function>
+auto scan(State initial, Function function) {
+  return detail::adaptor(
+      [initial = detail::share_function(std::move(initial)),
+       function = detail::share_function(std::move(function))]<class T>(const reader<T>& source) {
+        static_assert(
+            std::invocable<const Function&, State&, T&&>,
+            "scan's function must take the state and the reader's element, and not be mutable");
+        using output =
+            decltype(detail::scan_step(*function, std::declval<State&>(), std::declval<T&>()));
+        const auto start = [initial, function]() -> detail::scanner {
+          return [state = *initial, function](detail::run& in, detail::run& out, std::size_t count,
+                                              detail::call_gate& gate) mutable {
+            const detail::call_gate::pass pass(gate);
+            detail::conversion<T, output> books(in, out, count);
+            for (std::size_t i = 0; i < count; ++i) {
+              pass.check();
+              books.make([&] { return detail::scan_step(*function, state, books.use()); });
+            }
+          };
+        };
+        return detail::reader_of<output>(
+            detail::scan_recipe(detail::plan_of(source), detail::run_type_of<output>, start));
+      });
+}
+
+}  // namespace levada

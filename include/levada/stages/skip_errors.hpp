@@ -1,0 +1,48 @@
+#pragma once
+
+#include <concepts>
+#include <exception>
+#include <functional>
+#include <utility>
+
+#include <levada/base/natural.hpp>
+#include <levada/reader/reader.hpp>
+#include <levada/stages/user_function.hpp>
+
+namespace levada {
+
+struct skip_errors_options {
+  /// The most errors to drop in a pass. One more is an error. By default there is no limit.
+  natural limit = automatic;
+};
+
+namespace detail {
+
+using error_report = std::function<void(const std::exception&)>;
+
+shared_recipe skip_errors_recipe(const shared_recipe& input, error_report report,
+                                 skip_errors_options options);
+
+void report_on_standard_error(const std::exception& failure);
+
+}  // namespace detail
+
+/// Drops each element that failed in any stage before it, counts it in the statistics, and calls
+/// `report` with its exception. If `report` throws, that error ends the stream.
+/// A broken file or generator is abandoned. Cancellation, the memory limit and a refused checkpoint
+/// always pass.
+template <std::invocable<const std::exception&> Report>
+auto skip_errors(Report report, skip_errors_options options = {}) {
+  return detail::same_type_adaptor([report = detail::share_function(std::move(report)),
+                                    options](const detail::shared_recipe& input) {
+    return detail::skip_errors_recipe(
+        input, [report](const std::exception& failure) { std::invoke(*report, failure); }, options);
+  });
+}
+
+/// The same, with a line on standard error for each.
+inline auto skip_errors(skip_errors_options options = {}) {
+  return levada::skip_errors(&detail::report_on_standard_error, options);
+}
+
+}  // namespace levada

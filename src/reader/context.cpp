@@ -1,0 +1,106 @@
+#include <algorithm>
+#include <fstream>
+#include <string>
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <levada/reader/context.hpp>
+
+namespace levada::detail {
+namespace {
+
+/// The number in a control group's file. "max", or no such file, is no limit.
+std::uint64_t limit_in(const std::string& path) {
+  std::uint64_t bytes = 0;
+  return std::ifstream(path) >> bytes ? bytes : automatic.value();
+}
+
+std::uint64_t control_group_limit() {
+  std::uint64_t least = limit_in("/sys/fs/cgroup/memory/memory.limit_in_bytes");
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (line.starts_with("0::")) {
+      // Every ancestor's limit applies too.
+      const std::string group = line.substr(3) + '/';
+      for (auto end = group.find('/'); end != std::string::npos; end = group.find('/', end + 1)) {
+        least = std::min(least, limit_in("/sys/fs/cgroup" + group.substr(0, end) + "/memory.max"));
+      }
+    }
+  }
+  return least;
+}
+
+std::uint64_t usable_memory() {
+  std::uint64_t least = static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES)) *
+                        static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
+  for (const auto resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    if (rlimit limits{}; ::getrlimit(resource, &limits) == 0) {
+      least = std::min<std::uint64_t>(least, limits.rlim_cur);
+    }
+  }
+  return std::min(least, control_group_limit());
+}
+
+std::uint64_t default_memory_limit() {
+  static const std::uint64_t limit = usable_memory() / 4;
+  return limit;
+}
+
+}  // namespace
+
+memory_budget::memory_budget(natural limit)
+    : limit_(limit == automatic ? default_memory_limit() : limit.value()) {}
+
+std::uint64_t memory_budget::room() const noexcept {
+  return limit_ - std::min(limit_, used_.load(std::memory_order_relaxed));
+}
+
+void memory_share::set(std::uint64_t bytes) noexcept {
+  const std::uint64_t change = bytes - std::exchange(bytes_, bytes);  // Wraps for a decrease.
+  if (change == 0) {
+    return;
+  }
+  const std::uint64_t used = budget_.used_.fetch_add(change, std::memory_order_relaxed) + change;
+  std::uint64_t peak = budget_.peak();
+  while (peak < used &&
+         !budget_.peak_.compare_exchange_weak(peak, used, std::memory_order_relaxed)) {
+  }
+}
+
+void memory_share::require(std::uint64_t bytes, std::string_view stage) {
+  set(bytes);
+  if (bytes > budget_.limit()) {
+    throw memory_limit_error(std::string(stage) + " must fit in the memory limit of " +
+                             std::to_string(budget_.limit()) + " bytes, but already holds " +
+                             std::to_string(bytes) +
+                             "; make it hold less, or open the stream with a larger .memory_limit");
+  }
+}
+
+stream_context::stream_context(natural memory_limit, const levada::trace* timeline)
+    : stream_context(memory_limit, levada::make_channel<char>(0)) {
+  if (timeline != nullptr) {
+    trace = *timeline;
+  }
+}
+
+stream_context::stream_context(natural memory_limit, std::pair<sender<char>, receiver<char>> ends)
+    : memory(memory_limit), drain_(std::move(ends.first)), drained_(std::move(ends.second)) {}
+
+void stream_context::note_break(const std::exception_ptr& failure) {
+  const std::lock_guard lock(breaks_mutex_);
+  breaks_.push_back(failure);
+}
+
+bool stream_context::is_break(const std::exception_ptr& failure) {
+  const std::lock_guard lock(breaks_mutex_);
+  return std::ranges::find(breaks_, failure) != breaks_.end();
+}
+
+void stream_context::drain() noexcept {
+  draining_.store(true);
+  drain_.close();
+}
+
+}  // namespace levada::detail

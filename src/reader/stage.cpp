@@ -1,0 +1,322 @@
+#include <algorithm>
+#include <new>
+
+#include <levada/base/random.hpp>
+#include <levada/reader/context.hpp>
+#include <levada/reader/stage.hpp>
+
+#include "reader/counters.hpp"
+
+namespace levada::detail {
+namespace {
+
+constexpr std::size_t longest_history = 64;
+
+}  // namespace
+
+bool is_fatal(const std::exception_ptr& failure) noexcept {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const cancelled&) {
+    return true;
+  } catch (const memory_limit_error&) {
+    return true;
+  } catch (const checkpoint_error&) {
+    return true;
+  } catch (const std::bad_alloc&) {
+    return true;
+  } catch (...) {
+    return false;
+  }
+}
+
+opening opening::inner(shared_recipe chain, position at) const {
+  return {.plan = std::move(chain),
+          .context = context,
+          .counters = nullptr,
+          .path = path,
+          .from = std::move(at),
+          .picks = nullptr,
+          .tracking = tracking,
+          .drainable = drainable,
+          .forgiving = forgiving};
+}
+
+opening opening::input(std::size_t index, position at) const {
+  opening next = inner(plan->inputs[index], std::move(at));
+  next.counters = counters != nullptr ? counters->inputs[index].get() : nullptr;
+  return next;
+}
+
+opening opening::input_selected(std::size_t index, selection wanted) const {
+  opening next = input(index, {});
+  next.picks = std::move(wanted);
+  next.tracking = false;
+  return next;
+}
+
+opening opening::passed_on() const {
+  opening next = input(0, from);
+  next.from.reported = 0;  // That is between this stage and its consumer.
+  next.picks = picks;
+  return next;
+}
+
+std::uint64_t epoch_path(std::uint64_t epoch) noexcept { return derive_key(0, epoch); }
+
+std::unique_ptr<stage> open_stage(const opening& how) { return how.plan->open(how); }
+
+stage::stage(const opening& how)
+    : how_(how),
+      output_(*how.plan->type),
+      pacer_(how.context->executor->longest_run(), how.context->memory.limit()),
+      caught_up_(!how.from.mark && how.from.ordinal == 0),
+      produced_(how.from.ordinal - how.from.distance()),
+      behind_(how.from.distance()),
+      reported_(how.from.reported),
+      latest_(how.from) {
+  latest_.reported = 0;
+}
+
+stage::~stage() = default;
+
+void stage::arrive() noexcept {
+  produced_ += std::exchange(behind_, 0);
+  caught_up_ = true;
+  latest_is_old_ = true;
+}
+
+task<bool> stage::refill(std::size_t demand) {
+  if (!caught_up_) {
+    co_await catch_up();
+  }
+  while (output_.empty()) {
+    if (failure_) {
+      const bool seen_before = produced_ < reported_ && !is_fatal(failure_);
+      const std::exception_ptr failure = consume_failure();
+      if (!seen_before) {
+        std::rethrow_exception(failure);
+      }
+    } else if (ended_) {
+      co_return false;
+    } else {
+      co_await next_run(demand);
+    }
+  }
+  co_return true;
+}
+
+task<void> stage::next_run(std::size_t demand) {
+  co_await take_breath(8);
+  remember_position();
+  executor& clock = *context().executor;
+  const time_point start = clock.now();
+  try {
+    co_await produce(output_, std::min(demand, pacer_.length()));
+    ended_ = output_.empty();
+  } catch (...) {
+    failure_ = std::current_exception();
+  }
+  const time_point end = clock.now();
+  produced_ += output_.size();
+  latest_is_old_ = true;
+  pacer_.observe(demand, output_, end - start);
+  if (stage_counters* const counters = how_.counters) {
+    counters->elements.add(output_.size());
+    counters->errors.add(failure_ ? 1U : 0U);
+    counters->asked.add(end - start);
+    if (context().trace && !counters->track.empty()) {
+      context().trace->add(counters->track, plan().name, start, end);
+    }
+  }
+}
+
+std::exception_ptr stage::consume_failure() noexcept {
+  if (is_fatal(failure_)) {
+    return failure_;
+  }
+  clean_from_ = ++produced_;
+  reported_ = std::max(reported_, produced_);
+  return std::exchange(failure_, nullptr);
+}
+
+task<void> stage::catch_up() {
+  try {
+    if (how_.from.mark) {
+      co_await restore();
+    }
+  } catch (...) {
+    failure_ = std::current_exception();
+    if (!is_fatal(failure_)) {
+      failure_ = std::make_exception_ptr(checkpoint_error(
+          "cannot resume: " + plan().name +
+          " needs an element again, but reading it now fails: " + message_of(failure_)));
+    }
+  }
+  const std::uint64_t target = ordinal();
+  co_await discard(std::exchange(behind_, 0));
+  produced_ = target + output_.size();  // Also if the place lies past the end.
+  caught_up_ = true;
+  latest_is_old_ = true;
+}
+
+task<std::uint64_t> stage::skip(std::uint64_t count) {
+  if (!caught_up_) {
+    co_await catch_up();
+  }
+  co_return co_await discard(count);
+}
+
+task<std::uint64_t> stage::discard(std::uint64_t count) {
+  std::uint64_t left = count;
+  while (left != 0) {
+    if (!output_.empty()) {
+      const std::uint64_t dropped = std::min<std::uint64_t>(left, output_.size());
+      output_.drop(dropped);
+      left -= dropped;
+    } else if (failure_) {
+      const std::exception_ptr failure = consume_failure();
+      if (is_fatal(failure) || context().is_break(failure)) {
+        std::rethrow_exception(failure);
+      }
+      --left;
+    } else if (ended_) {
+      break;
+    } else {
+      remember_position();
+      const std::uint64_t passed = co_await pass_over(left);
+      if (passed == 0) {
+        co_await next_run(left);
+      } else {
+        clean_from_ = produced_ += passed;
+        latest_is_old_ = true;
+        left -= passed;
+      }
+    }
+  }
+  co_return count - left;
+}
+
+void stage::refresh_position() {
+  if (how_.tracking && caught_up_ && latest_is_old_ && output_.empty() && !failure_) {
+    latest_ = save(produced_);
+    latest_is_old_ = false;
+  }
+}
+
+void stage::remember_position() {
+  refresh_position();
+  if (!keeps_history_ || !caught_up_ ||
+      (!history_.empty() && latest_.ordinal - history_.back().ordinal < history_spacing_)) {
+    return;
+  }
+  if (history_.size() == longest_history) {
+    for (std::size_t i = 1; i < longest_history / 2; ++i) {
+      history_[i] = std::move(history_[2 * i]);
+    }
+    history_.resize(longest_history / 2);
+    history_spacing_ = (latest_.ordinal - history_.front().ordinal) / history_.size();
+  } else if (history_.size() < longest_history / 8) {
+    history_spacing_ = std::max<std::uint64_t>(history_spacing_ / 2, 1);
+  }
+  history_.push_back(latest_);
+}
+
+position stage::reach(const position& start, std::uint64_t place) const noexcept {
+  return start.after(place - start.ordinal, clean_from_ <= start.ordinal);
+}
+
+position stage::where() {
+  refresh_position();
+  return reach(latest_, ordinal());
+}
+
+position stage::where(std::uint64_t oldest) {
+  refresh_position();
+  if (latest_.ordinal <= oldest) {
+    history_.assign(1, latest_);
+  } else {
+    const auto later = std::ranges::upper_bound(history_, oldest, {}, &position::ordinal);
+    history_.erase(history_.begin(), later - 1);
+  }
+  position place = reach(history_.front(), oldest);
+  place.reported = reported_ > oldest ? reported_ : 0;
+  return place;
+}
+
+std::uint64_t stage::renumbering() const noexcept {
+  return inputs_.empty() ? 0 : input().renumbering();
+}
+
+task<void> stage::close() {
+  co_await stop();
+  co_await close_inputs();
+}
+
+task<void> stage::close_inputs() {
+  for (const std::unique_ptr<stage>& source : inputs_) {
+    co_await source->close();
+  }
+  inputs_.clear();
+}
+
+void stage::throw_break(const std::exception_ptr& failure) const {
+  if (!how_.forgiving) {
+    context().note_break(failure);
+  }
+  std::rethrow_exception(failure);
+}
+
+std::uint64_t stage::origin_of(std::uint64_t ordinal) const noexcept {
+  return plan().input().numbers.of(ordinal) + input().renumbering();
+}
+
+stage& stage::add_input(const opening& how) { return *inputs_.emplace_back(open_stage(how)); }
+
+call_gate& stage::gate() const noexcept { return context().gate; }
+
+bool stage::draining() const noexcept { return how_.drainable && context().draining(); }
+
+position stage::save(std::uint64_t ordinal) {
+  return {.mark = nullptr, .ordinal = ordinal, .clean = clean_from_ == 0};
+}
+
+task<std::uint64_t> stage::pass_over(std::uint64_t /*count*/) { co_return 0; }
+
+task<void> stage::restore() { co_return; }
+
+task<void> stage::stop() { co_return; }
+
+transparent_stage::transparent_stage(const opening& how, const opening& input_how) : stage(how) {
+  add_input(input_how);
+  arrive();
+}
+
+task<void> transparent_stage::produce(run& out, std::size_t demand) {
+  co_await hand_on(input(), out, demand);
+}
+
+position transparent_stage::save(std::uint64_t /*ordinal*/) { return input().where(); }
+
+task<std::uint64_t> transparent_stage::pass_over(std::uint64_t count) {
+  return input().skip(count);
+}
+
+task<bool> hand_on(stage& source, run& out, std::size_t demand) {
+  const bool more = co_await source.fill(demand);
+  source.ready().move_to(out, std::min(demand, source.ready().size()));
+  co_return more;
+}
+
+task<void> seek_held(stage& source, std::uint64_t ordinal) {
+  require_valid_state(ordinal >= source.ordinal());
+  co_await source.skip(ordinal - source.ordinal());
+  const bool found = co_await source.fill(1);
+  if (!found || source.ordinal() != ordinal) {
+    throw checkpoint_error(
+        "cannot resume: an element that the checkpoint needs is gone, or now fails; the input or a "
+        "function in the chain must have changed");
+  }
+}
+
+}  // namespace levada::detail

@@ -1,0 +1,255 @@
+#include <fmt/core.h>
+
+#include <levada/async/task_fiber.hpp>
+#include <levada/reader/context.hpp>
+#include <levada/reader/stage.hpp>
+#include <levada/reader/stream_core.hpp>
+
+#include "reader/counters.hpp"
+
+namespace levada::detail {
+
+/// The side of a stream that outlives its handle: the chain, and the fiber that runs it.
+class stream_core::driver {
+ public:
+  /// One pull's result: elements, and the position of the first.
+  struct delivery {
+    run elements;
+    position start;
+  };
+
+  explicit driver(const opening& chain) : how(chain), result{run(*chain.plan->type), {}} {}
+
+  static task<void> drive(std::shared_ptr<driver> self) {
+    std::unique_ptr<stage> root;
+    try {
+      co_await prepare_chain(*self->how.plan);
+      root = open_stage(self->how);
+      co_await self->serve(*root);
+    } catch (...) {
+      self->final_failure = std::current_exception();
+    }
+    self->over.store(true);
+    self->delivered.set();
+    if (root) {
+      co_await root->close();
+      root.reset();
+    }
+    self->closed.store(true);
+    self->closed_event.set();
+  }
+
+  static task<void> close(std::shared_ptr<driver> self) {
+    if (self->own_context) {
+      self->own_context->gate.close_without_waiting();
+    }
+    if (self->fiber) {
+      self->fiber->cancel();
+      while (!self->closed.load()) {
+        co_await self->closed_event.wait_uninterruptibly("a stream to close");
+      }
+    }
+  }
+
+  // Null in a nested stream, which uses the outer one's.
+  std::unique_ptr<stream_context> own_context;
+  std::unique_ptr<stage_counters> own_counters;
+  opening how;
+  counter consumer_busy;
+  std::shared_ptr<task_fiber> fiber;
+
+  // `result` is the driver's from `requested` until `has_result`, and then the consumer's.
+  event requested;
+  event delivered;
+  delivery result;
+  std::atomic<bool> has_result{false};
+
+  // `final_failure` is the driver's until `over`. Nothing is delivered after that.
+  std::exception_ptr final_failure;
+  std::atomic<bool> over{false};
+  std::atomic<bool> closed{false};
+  event closed_event;
+
+ private:
+  task<void> serve(stage& root) {
+    executor& clock = *how.context->executor;
+    // A live source gives up only what was asked for. Otherwise the stages set their own pace.
+    const std::size_t demand = how.plan->live ? 1 : clock.longest_run();
+    for (;;) {
+      const bool more = co_await root.fill(demand);
+      if (!more) {
+        co_return;
+      }
+      result.start = root.where();
+      root.ready().move_to(result.elements, root.ready().size());
+      const time_point handed_over = clock.now();
+      has_result.store(true, std::memory_order_release);
+      delivered.set();
+      co_await requested.wait("its stream's next()");
+      consumer_busy.add(clock.now() - handed_over);
+    }
+  }
+};
+
+stream_core::stream_core(std::shared_ptr<driver> chain, position start)
+    : ready_(*chain->how.plan->type), run_start_(std::move(start)), driver_(std::move(chain)) {}
+
+stream_core::handle stream_core::open(shared_recipe plan, const open_options& options) {
+  const std::uint64_t epoch =
+      options.from ? options.from->epoch() : options.epoch.value_or(0).value();
+  if (options.epoch && *options.epoch != epoch) {
+    throw checkpoint_error(fmt::format(
+        ".epoch must be the checkpoint's, which is {}, but is {}; leave it out when resuming",
+        epoch, options.epoch->value()));
+  }
+  if (options.from) {
+    if (plan->refusal != nullptr) {
+      throw checkpoint_error(std::string("this chain cannot be resumed: ") + plan->refusal);
+    }
+    options.from->require_chain(fingerprint(*plan));
+  }
+  auto context = std::make_unique<stream_context>(options.memory_limit, options.trace);
+  auto counters = std::make_unique<stage_counters>(*plan);
+  if (context->trace) {
+    name_tracks(*counters);
+  }
+  opening how;
+  how.tracking = plan->refusal == nullptr;
+  how.plan = std::move(plan);
+  how.context = context.get();
+  how.counters = counters.get();
+  how.path = epoch_path(epoch);
+  how.from = options.from ? options.from->place_ : position();
+
+  auto chain = std::make_shared<driver>(how);
+  chain->own_context = std::move(context);
+  chain->own_counters = std::move(counters);
+  handle core(new stream_core(std::move(chain), how.from));
+  core->epoch_ = epoch;
+  return core;
+}
+
+stream_core::handle stream_core::open_nested(const opening& how) {
+  return handle(new stream_core(std::make_shared<driver>(how), how.from));
+}
+
+void stream_core::abandon::operator()(stream_core* core) const noexcept {
+  const std::unique_ptr<stream_core> owned(core);
+  driver& chain = *core->driver_;
+  if (chain.own_context) {
+    chain.own_context->gate.close_without_waiting();
+  }
+  if (chain.fiber) {
+    chain.fiber->cancel();
+  }
+  if (chain.own_context) {
+    chain.own_context->gate.close();
+  }
+}
+
+void stream_core::throw_overlap() {
+  throw usage_error(
+      "a stream serves one call at a time, but another next() or close() is under way; to share "
+      "its elements use to_channel, and to stop it from elsewhere use drain()");
+}
+
+event* stream_core::request(fiber& consumer) {
+  if (ended_) {
+    return nullptr;
+  }
+  if (!std::exchange(pulling_, true)) {
+    if (driver_->fiber) {
+      driver_->requested.set_and_run();
+    } else {
+      if (driver_->own_context) {
+        driver_->own_context->executor = &consumer.executor();
+      }
+      driver_->fiber = detach(consumer.executor(), driver::drive(driver_));
+      driver_->fiber->run();
+    }
+  }
+  // The end's announcement may have merged with that of the last result.
+  if (driver_->delivered.take() || driver_->over.load()) {
+    accept();
+  }
+  return pulling_ ? &driver_->delivered : nullptr;
+}
+
+void stream_core::accept() noexcept {
+  const bool over = driver_->over.load();  // Before `has_result`, which it follows.
+  if (driver_->has_result.exchange(false, std::memory_order_acquire)) {
+    driver::delivery& result = driver_->result;
+    run_start_ = std::move(result.start);
+    run_length_ = result.elements.size();
+    ready_ = std::move(result.elements);
+    pulling_ = false;
+  } else if (over) {
+    failure_ = std::move(driver_->final_failure);
+    ended_ = true;
+    pulling_ = false;
+  }
+}
+
+task<bool> stream_core::refill() {
+  const turn mine(*this);
+  co_await take_breath(32);
+  fiber& self = co_await this_fiber();
+  if (event* const result = ready_.empty() ? request(self) : nullptr) {
+    co_await result->wait("a stream's next element");
+    accept();
+  }
+  co_return has_element();
+}
+
+position stream_core::where() const noexcept {
+  return run_start_.after(run_length_ - ready_.size());
+}
+
+const checkpoint::fingerprint& stream_core::chain() const {
+  if (!chain_) {
+    chain_ = std::make_shared<const std::vector<std::string>>(fingerprint(*driver_->how.plan));
+  }
+  return chain_;
+}
+
+checkpoint stream_core::checkpoint() const {
+  const char* refusal = driver_->how.plan->refusal;
+  if (!driver_->own_context) {
+    refusal = "it is the input of a transform; take one of the outer stream";
+  } else if (driver_->own_context->draining()) {
+    refusal = "it was drained, so its sources ended early; take the checkpoint before drain()";
+  } else if (refusal == nullptr) {
+    refusal = driver_->own_context->late_refusal.load();
+  }
+  if (refusal != nullptr) {
+    throw checkpoint_error(std::string("this stream has no checkpoint: ") + refusal);
+  }
+  return {epoch_, chain(), where()};
+}
+
+stream_stats stream_core::stats() const {
+  if (driver_->how.counters == nullptr) {
+    return {};
+  }
+  stream_stats stats = summarise(*driver_->how.counters, driver_->consumer_busy.time());
+  stats.peak_bytes = driver_->how.context->memory.peak();
+  return stats;
+}
+
+void stream_core::drain() noexcept { driver_->how.context->drain(); }
+
+task<void> stream_core::close() {
+  const turn mine(*this);
+  run_length_ -= ready_.size();
+  ready_.clear();
+  ended_ = true;
+  failure_ = nullptr;
+  co_await driver::close(driver_);
+  driver_->result.elements.clear();
+}
+
+std::function<task<void>()> stream_core::closer() const {
+  return [chain = driver_] { return driver::close(chain); };
+}
+
+}  // namespace levada::detail

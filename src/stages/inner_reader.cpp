@@ -1,0 +1,76 @@
+#include "stages/inner_reader.hpp"
+
+#include <levada/base/random.hpp>
+#include <levada/reader/context.hpp>
+#include <levada/reader/read_ahead.hpp>
+
+namespace levada::detail {
+namespace {
+
+constexpr std::uint64_t lane_bytes = 4 << 20;
+
+class prepared_stage final : public stage {
+ public:
+  prepared_stage(const opening& how, shared_recipe chain) : stage(how), chain_(std::move(chain)) {
+    arrive();
+  }
+
+ private:
+  task<void> produce(run& out, std::size_t demand) override {
+    if (!std::exchange(tried_, true)) {
+      co_await open_chain();
+    }
+    if (input_count() != 0) {
+      co_await hand_on(input(), out, demand);
+    }
+  }
+
+  task<void> open_chain() {
+    try {
+      co_await prepare_chain(*chain_);
+      add_input(how().inner(chain_, how().from));
+    } catch (...) {
+      if (how().from.ordinal == 0 || is_fatal(std::current_exception()) || !how().forgiving) {
+        throw_break(std::current_exception());
+      }
+      // Otherwise this is the failure that the checkpoint lies behind.
+    }
+  }
+
+  position save(std::uint64_t ordinal) override {
+    return input_count() != 0 ? input().where()
+                              : how().from.after(ordinal - how().from.ordinal, false);
+  }
+
+  shared_recipe chain_;
+  bool tried_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<stage> open_inner_reader(const opening& how, std::uint64_t window) {
+  if (how.plan->refusal != nullptr) {
+    how.context->late_refusal.store(how.plan->refusal);
+  }
+  if (window == 0) {
+    return std::make_unique<prepared_stage>(how, how.plan);
+  }
+  recipe lazy("", *how.plan->type, {});
+  lazy.open = opener<prepared_stage>(how.plan);
+  return open_read_ahead(how, how.inner(share(std::move(lazy)), how.from),
+                         {.window = window, .most_bytes = lane_bytes}, true);
+}
+
+std::uint64_t digest_of(const recipe& plan) {
+  try {
+    std::uint64_t all = 0;
+    for (const std::string& line : fingerprint(plan)) {
+      all = digest(line, all);
+    }
+    return all;
+  } catch (const error&) {
+    return 0;
+  }
+}
+
+}  // namespace levada::detail

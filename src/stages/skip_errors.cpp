@@ -1,0 +1,89 @@
+#include <algorithm>
+#include <cstdio>
+
+#include <fmt/core.h>
+
+#include <levada/reader/stage.hpp>
+#include <levada/stages/skip_errors.hpp>
+
+#include "reader/counters.hpp"
+
+namespace levada::detail {
+namespace {
+
+/// Saves how many errors it has met. Past the limit it has ended.
+class skip_errors_stage final : public stage {
+ public:
+  skip_errors_stage(const opening& how, error_report report, std::uint64_t limit)
+      : stage(how),
+        report_(std::move(report)),
+        limit_(limit),
+        errors_(saved_state(how.from).number(0)) {
+    opening input_how = how.input(0, saved_state(how.from).input());
+    input_how.forgiving = true;
+    add_input(input_how);
+  }
+
+ private:
+  task<void> produce(run& out, std::size_t demand) override {
+    while (errors_ <= limit_) {
+      try {
+        co_await hand_on(input(), out, demand);
+        co_return;
+      } catch (const std::exception& failure) {
+        drop(failure);
+      } catch (...) {
+        drop(error(message_of(std::current_exception())));
+      }
+    }
+  }
+
+  /// From a handler.
+  void drop(const std::exception& failure) {
+    if (is_fatal(std::current_exception())) {
+      std::rethrow_exception(std::current_exception());
+    }
+    if (++errors_ > limit_) {
+      throw_break(std::make_exception_ptr(data_error(
+          fmt::format("skip_errors has dropped its .limit of {} errors, and here is one more: {}",
+                      limit_, failure.what()))));
+    }
+    if (replaying()) {
+      return;  // It was reported before the checkpoint.
+    }
+    if (how().counters != nullptr) {
+      how().counters->errors.add(1);
+    }
+    try {
+      through_gate(gate(), [&] { report_(failure); });
+    } catch (...) {
+      errors_ = automatic;
+      throw_break(std::current_exception());
+    }
+  }
+
+  position save(std::uint64_t ordinal) override {
+    return mark_at(ordinal, {errors_}, {input().where()});
+  }
+
+  error_report report_;
+  std::uint64_t limit_;
+  std::uint64_t errors_;
+};
+
+}  // namespace
+
+void report_on_standard_error(const std::exception& failure) {
+  std::fputs(fmt::format("levada: skipped: {}\n", failure.what()).c_str(), stderr);
+}
+
+shared_recipe skip_errors_recipe(const shared_recipe& input, error_report report,
+                                 skip_errors_options options) {
+  recipe made("skip_errors", input);
+  made.has_calls = false;
+  made.open =
+      opener<skip_errors_stage>(std::move(report), std::min(options.limit.value(), automatic - 1));
+  return share(std::move(made));
+}
+
+}  // namespace levada::detail
