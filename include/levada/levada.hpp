@@ -5,7 +5,9 @@
 #include <levada/async/all.hpp>
 #include <levada/async/generator.hpp>
 #include <levada/async/offload.hpp>
+#include <levada/async/race.hpp>
 #include <levada/async/task.hpp>
+#include <levada/async/task_group.hpp>
 #include <levada/async/time.hpp>
 #include <levada/base/buffer.hpp>
 #include <levada/base/byte_size.hpp>
@@ -14,7 +16,12 @@
 #include <levada/base/random.hpp>
 #include <levada/base/trace.hpp>
 #include <levada/base/version.hpp>
+#include <levada/channel/broadcast.hpp>
 #include <levada/channel/channel.hpp>
+#include <levada/channel/connector.hpp>
+#include <levada/channel/gather.hpp>
+#include <levada/channel/select.hpp>
+#include <levada/channel/timeout.hpp>
 #include <levada/data/column.hpp>
 #include <levada/data/record.hpp>
 #include <levada/data/record_batch.hpp>

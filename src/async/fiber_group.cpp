@@ -39,6 +39,26 @@ void fiber_group::spawn(task<void> body) {
   spawned.start();
 }
 
+task<void> fiber_group::run(std::vector<task<void>> children, std::source_location where) {
+  const fiber& parent = co_await this_fiber();
+  if (parent.cancel_requested()) {
+    throw_cancelled();
+  }
+  std::exception_ptr failure;
+  try {
+    for (task<void>& each : children) {
+      spawn(std::move(each));
+    }
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  if (failure) {
+    co_await stop();
+    std::rethrow_exception(failure);
+  }
+  co_await join(where);
+}
+
 void fiber_group::cancel() noexcept {
   const std::lock_guard lock(mutex_);
   cancelled_on_purpose_ = true;

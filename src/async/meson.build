@@ -5,7 +5,9 @@ sources = files(
   'fiber_group.cpp',
   'generator.cpp',
   'offload.cpp',
+  'race.cpp',
   'task_fiber.cpp',
+  'task_group.cpp',
   'time.cpp',
   'waiter.cpp',
 )

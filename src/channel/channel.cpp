@@ -2,6 +2,7 @@
 
 #include <levada/base/error.hpp>
 #include <levada/channel/channel.hpp>
+#include <levada/channel/monitor.hpp>
 
 namespace levada {
 
@@ -55,17 +56,17 @@ void channel_end::close() const noexcept {
 }
 
 void channel_end::fail(std::exception_ptr failure) const {
-  if (!failure) {
-    throw usage_error("fail must be given an exception, but got a null one; use close instead");
-  }
-  core().close(std::move(failure));
+  core().close(require_failure(std::move(failure)));
 }
 
 bool channel_end::closed() const noexcept { return core_ == nullptr || core_->closed(); }
 
 bool channel_case::attempt(wake_list& woken) noexcept { return core_->attempt(request_, woken); }
 
-void channel_case::enlist(fiber& self) noexcept { core_->enlist(request_, self); }
+void channel_case::enlist(fiber& self) noexcept {
+  self.site.where = where_;
+  core_->enlist(request_, self);
+}
 
 bool channel_case::delist() noexcept {
   if (!request_.settled) {

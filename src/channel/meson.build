@@ -1,5 +1,11 @@
 sources = files(
+  'broadcast.cpp',
   'channel.cpp',
   'channel_core.cpp',
+  'connector_core.cpp',
+  'gather.cpp',
+  'monitor.cpp',
+  'select.cpp',
   'select_case.cpp',
+  'timeout.cpp',
 )

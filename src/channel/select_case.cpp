@@ -1,9 +1,14 @@
 #include <mutex>
 #include <utility>
 
+#include <levada/base/error.hpp>
 #include <levada/channel/select_case.hpp>
 
 namespace levada::detail {
+
+void throw_awaited_twice() {
+  throw usage_error("an operation can be awaited once, but this one has already happened");
+}
 
 spin_lock* event_case::prepare(fiber& self) {
   source_ = begin(self);

@@ -2,6 +2,7 @@
 
 // What `all`, `race` and `with_timeout` share: any awaitable becomes the body of a child fiber.
 
+#include <cstddef>
 #include <optional>
 #include <type_traits>
 #include <utility>
@@ -9,7 +10,25 @@
 
 #include <levada/async/task.hpp>
 
-namespace levada::detail {
+namespace levada {
+
+/// Which entry of a list won a `race` or a `select`, and what it gave.
+template <class T>
+struct chosen {
+  std::size_t index;
+  T value;
+};
+
+template <>
+struct chosen<void> {
+  std::size_t index;
+};
+
+/// The result of an operation that may not have happened: an optional, or `bool` for `void`.
+template <class T>
+using if_happened = std::conditional_t<std::is_void_v<T>, bool, std::optional<T>>;
+
+namespace detail {
 
 template <class T>
 concept awaitable = requires { typename await_result<T>; };
@@ -34,6 +53,16 @@ task<void> await_into(Awaitable operation, std::optional<stored_result<Awaitable
   }
 }
 
+/// The content of a `slot` that `await_into` may have filled.
+template <class Awaitable>
+if_happened<await_result<Awaitable>> take_slot(std::optional<stored_result<Awaitable>>& slot) {
+  if constexpr (gives_nothing<Awaitable>) {
+    return slot.has_value();
+  } else {
+    return std::move(slot);
+  }
+}
+
 template <class Awaitable>
 task<void> as_child(Awaitable operation) {
   co_await std::move(operation);
@@ -41,4 +70,5 @@ task<void> as_child(Awaitable operation) {
 
 inline task<void> as_child(task<void> operation) { return operation; }
 
-}  // namespace levada::detail
+}  // namespace detail
+}  // namespace levada

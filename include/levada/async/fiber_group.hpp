@@ -4,6 +4,7 @@
 #include <exception>
 #include <mutex>
 #include <source_location>
+#include <vector>
 
 #include <levada/async/event.hpp>
 #include <levada/async/task.hpp>
@@ -22,6 +23,9 @@ class fiber_group {
 
   /// Queues `body` as a child. From any thread. After `cancel` it starts out cancelled.
   void spawn(task<void> body);
+
+  /// Spawns `children` and joins. If one cannot be spawned, it stops the others and throws.
+  task<void> run(std::vector<task<void>> children, std::source_location where);
 
   /// Cancels every child, also those to come. From any thread.
   void cancel() noexcept;

@@ -34,7 +34,14 @@ class channel_operation {
     if (self.cancel_requested()) [[unlikely]] {
       throw_cancelled();
     }
-    core_->lock().lock();
+    guard().lock();
+  }
+
+  spin_lock& guard() {
+    if (request_.settled) [[unlikely]] {
+      throw_awaited_twice();
+    }
+    return core_->lock();
   }
 
   /// Releases the lock after an element has moved without help.
@@ -102,7 +109,7 @@ class [[nodiscard]] send_awaiter final : public awaiter<send_awaiter<T, Held>>,
 
   spin_lock* prepare(fiber& /*self*/) noexcept override {
     request_.items = std::addressof(value_);
-    return &core_->lock();
+    return &guard();
   }
 
   [[nodiscard]] bool result() const noexcept { return request_.moved != 0; }
@@ -139,7 +146,7 @@ class [[nodiscard]] receive_awaiter final : public awaiter<receive_awaiter<T>>,
 
   spin_lock* prepare(fiber& /*self*/) noexcept override {
     detail::aim_at(request_, value_);
-    return &core_->lock();
+    return &guard();
   }
 
   std::optional<T> result() {

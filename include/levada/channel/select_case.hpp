@@ -11,6 +11,8 @@
 // An awaitable is a case if it derives from `select_case`, or has an `as_case()` that gives one.
 // It must be movable until step 1.
 
+#include <utility>
+
 #include <levada/async/event.hpp>
 #include <levada/async/fiber.hpp>
 #include <levada/base/spin_lock.hpp>
@@ -54,6 +56,9 @@ class select_case {
   /// Lets the source claim and wake `self`.
   virtual void enlist(fiber& self) noexcept = 0;
 
+  /// Follows `enlist` once the locks are released, for what is too slow to do under them.
+  virtual void enlisted(fiber& /*self*/) noexcept {}
+
   /// Makes the source forget the fiber. True if it was this case that claimed it.
   virtual bool delist() noexcept = 0;
 
@@ -63,6 +68,8 @@ class select_case {
   select_case& operator=(const select_case&) = default;
   ~select_case() = default;
 };
+
+[[noreturn]] void throw_awaited_twice();
 
 /// A case that waits for an event. Winning clears the flag, and losing leaves it as it is.
 class event_case : public select_case {
