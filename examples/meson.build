@@ -3,7 +3,9 @@
 #   formats   true if it needs the formats module
 #   data      a folder without which it is built but not run; also puts it in the suite "training"
 #   needs     libraries beyond Levada, such as `boost` for Asio
+#   script    runs as the test instead, and gets the program's path before `args`
 examples = {
+  'asio_server': {'needs': boost, 'script': files('../test/runtime/asio_server_test.sh')},
 }
 
 foreach name, example : examples
@@ -14,8 +16,8 @@ foreach name, example : examples
   if import('fs').is_dir(example.get('data', '.'))
     test(
       name,
-      program,
-      args: example.get('args', []),
+      'script' in example ? find_program(example['script']) : program,
+      args: ['script' in example ? program : [], example.get('args', [])],
       workdir: meson.current_build_dir(),
       suite: 'data' in example ? ['examples', 'training'] : 'examples',
       timeout: 600,

@@ -6,6 +6,7 @@
 #include <levada/async/generator.hpp>
 #include <levada/async/offload.hpp>
 #include <levada/async/race.hpp>
+#include <levada/async/signal.hpp>
 #include <levada/async/task.hpp>
 #include <levada/async/task_group.hpp>
 #include <levada/async/time.hpp>
@@ -14,6 +15,7 @@
 #include <levada/base/error.hpp>
 #include <levada/base/natural.hpp>
 #include <levada/base/random.hpp>
+#include <levada/base/rank.hpp>
 #include <levada/base/trace.hpp>
 #include <levada/base/version.hpp>
 #include <levada/channel/broadcast.hpp>

@@ -6,6 +6,7 @@ sources = files(
   'generator.cpp',
   'offload.cpp',
   'race.cpp',
+  'signal.cpp',
   'task_fiber.cpp',
   'task_group.cpp',
   'time.cpp',

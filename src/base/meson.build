@@ -3,6 +3,7 @@ sources = files(
   'error.cpp',
   'natural.cpp',
   'random.cpp',
+  'rank.cpp',
   'spin_lock.cpp',
   'trace.cpp',
 )

@@ -1,5 +1,7 @@
 sources = files(
+  'asio.cpp',
   'blocking_pool.cpp',
+  'process_signals.cpp',
   'ring.cpp',
   'ring_driver.cpp',
   'run_queue.cpp',
@@ -7,6 +9,7 @@ sources = files(
   'runtime_state.cpp',
   'simulated_driver.cpp',
   'simulated_executor.cpp',
+  'simulated_signals.cpp',
   'simulation.cpp',
   'thread_driver.cpp',
   'timer_heap.cpp',

@@ -216,18 +216,6 @@ void run_queue::serve(worker& self) noexcept {
   boost::asio::defer(context_, handler(*this, self));
 }
 
-bool run_queue::help() noexcept {
-  std::unique_lock lock(lock_);
-  job* const work = running_.load(std::memory_order_relaxed) < workers_.size() ? pop() : nullptr;
-  if (work == nullptr) {
-    return false;
-  }
-  lock.unlock();
-  const executor::running_scope scope(owner_);
-  work->run();
-  return true;
-}
-
 void run_queue::close() noexcept {
   const auto in_use = [this] {
     const std::lock_guard lock(lock_);

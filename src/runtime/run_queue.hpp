@@ -35,9 +35,6 @@ class run_queue : public std::enable_shared_from_this<run_queue> {
   void post(job& work) noexcept;
   void defer(job& work) noexcept;
 
-  /// Runs one job on the calling thread, if a worker is free. False if that was not possible.
-  bool help() noexcept;
-
   /// Waits until no other thread is in a job or in `post`. Nothing may be posted afterwards.
   void close() noexcept;
 

@@ -64,6 +64,11 @@ detail::executor& runtime::executor() const noexcept { return *state_; }
 
 void runtime::run(task<void> body) {
   detail::refuse_on_runtime_thread("block_on");
+  if (state_->context().get_executor().running_in_this_thread()) {
+    throw usage_error(
+        "block_on must be called from a plain thread, but would block one that runs the adopted "
+        "io_context; use async_run there");
+  }
   const auto work = boost::asio::make_work_guard(state_->context());
   blocking_fiber main(*state_, std::move(body));
   main.start();

@@ -5,9 +5,11 @@
 #include <cstdlib>
 #include <exception>
 #include <fstream>
+#include <optional>
 
 #include <sched.h>
 
+#include <boost/asio/post.hpp>
 #include <fmt/core.h>
 
 #include <levada/base/error.hpp>
@@ -45,6 +47,44 @@ io_backend backend_from_environment() {
   }
   return io_backend::automatic;
 }
+
+/// Cancelled tasks need an adopted context to run before they can end. This runs it, but only if
+/// the application does not, since that may count on its handlers all running on one thread.
+class context_helper {
+ public:
+  explicit context_helper(boost::asio::io_context& context) : context_(context) { probe(); }
+
+  /// Whether it ran a handler.
+  bool help() {
+    if (context_.stopped()) {
+      context_.restart();
+      const bool helped = context_.poll_one() != 0;
+      context_.stop();
+      return helped;
+    }
+    if (!neglected_ && probe_.expired()) {
+      probe();
+    }
+    neglected_ = neglected_ || context_.get_executor().running_in_this_thread() ||
+                 std::chrono::steady_clock::now() - probed_at_ > longest_neglect;
+    return neglected_ && context_.poll_one() != 0;
+  }
+
+ private:
+  static constexpr std::chrono::seconds longest_neglect{1};
+
+  void probe() {
+    auto token = std::make_shared<bool>();
+    probe_ = token;
+    probed_at_ = std::chrono::steady_clock::now();
+    boost::asio::post(context_, [token = std::move(token)] { *token = true; });
+  }
+
+  boost::asio::io_context& context_;
+  std::weak_ptr<bool> probe_;  ///< Expires when some thread has run the probe.
+  time_point probed_at_;
+  bool neglected_ = false;
+};
 
 /// Each ring takes two descriptors.
 constexpr std::size_t most_rings = 16;
@@ -111,6 +151,8 @@ runtime_state::~runtime_state() {
   driver_.reset();
   if (own_context_) {
     join_threads();
+    context_.restart();
+    context_.poll();  // The last tasks of `async_run` have posted their handlers.
   }
 }
 
@@ -123,9 +165,16 @@ void runtime_state::join_threads() noexcept {
 
 void runtime_state::finish_detached() {
   cancel_detached();
+  std::optional<context_helper> helper;
   while (has_detached()) {
-    std::unique_lock lock(ending_mutex_);
-    ending_.wait_for(lock, std::chrono::milliseconds(1));
+    if (!own_context_ && !helper) {
+      helper.emplace(context_);
+    }
+    if (!helper || !helper->help()) {
+      // The notice comes under another lock, so it can be missed.
+      std::unique_lock lock(ending_mutex_);
+      ending_.wait_for(lock, std::chrono::milliseconds(1));
+    }
   }
 }
 
@@ -135,7 +184,7 @@ service& runtime_state::find_service(service_slot slot) {
   if (slot == service_slot::io_driver) {
     return *driver_;
   }
-  throw usage_error("this runtime has no such service");
+  return signals_;
 }
 
 }  // namespace levada::detail

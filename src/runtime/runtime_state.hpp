@@ -15,6 +15,7 @@
 #include <levada/runtime/runtime.hpp>
 
 #include "runtime/blocking_pool.hpp"
+#include "runtime/process_signals.hpp"
 #include "runtime/run_queue.hpp"
 #include "runtime/timer_queue.hpp"
 
@@ -54,6 +55,7 @@ class runtime_state final : public executor {
   std::unique_ptr<blocking_pool> offloaded_;
   io_backend backend_ = io_backend::threads;
   std::unique_ptr<io_driver> driver_;
+  process_signals signals_;
   std::vector<std::thread> threads_;
 
   std::mutex ending_mutex_;

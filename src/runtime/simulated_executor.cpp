@@ -99,7 +99,7 @@ service& simulated_executor::find_service(service_slot slot) {
   if (slot == service_slot::io_driver) {
     return driver_;
   }
-  throw usage_error("a simulation has no such service");
+  return signals_;
 }
 
 void simulated_executor::fiber_started(fiber& started) noexcept {

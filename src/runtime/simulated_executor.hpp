@@ -12,6 +12,7 @@
 #include <levada/runtime/simulation.hpp>
 
 #include "runtime/simulated_driver.hpp"
+#include "runtime/simulated_signals.hpp"
 #include "runtime/timer_heap.hpp"
 
 namespace levada::detail {
@@ -39,6 +40,7 @@ class simulated_executor final : public executor {
   [[nodiscard]] bool has_fibers() const noexcept { return !fibers_.empty(); }
   [[nodiscard]] std::uint64_t steps() const noexcept { return steps_; }
   [[nodiscard]] std::uint64_t io_calls() const noexcept { return driver_.calls(); }
+  [[nodiscard]] simulated_signals& signals() noexcept { return signals_; }
   [[nodiscard]] const simulation_options& options() const noexcept { return options_; }
 
  private:
@@ -53,6 +55,7 @@ class simulated_executor final : public executor {
   random_generator random_;
   double newest_first_;  ///< The chance of running the newest job, which lets one task race ahead.
   simulated_driver driver_;
+  simulated_signals signals_;
   std::uint64_t steps_ = 0;
   std::uint64_t steps_without_rest_ = 0;
 

@@ -44,6 +44,8 @@ std::uint64_t simulation::steps() const noexcept { return executor_->steps(); }
 
 std::uint64_t simulation::io_calls() const noexcept { return executor_->io_calls(); }
 
+bool simulation::raise(int signal) { return executor_->signals().raise(signal); }
+
 void simulation::run(task<void> body) {
   detail::refuse_on_runtime_thread("block_on");
   try {

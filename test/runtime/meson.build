@@ -1,1 +1,7 @@
-sources = files('simulation_test.cpp')
+sources = files(
+  'asio_test.cpp',
+  'io_backend_test.cpp',
+  'rank_test.cpp',
+  'runtime_test.cpp',
+  'simulation_test.cpp',
+)

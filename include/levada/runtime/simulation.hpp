@@ -67,6 +67,10 @@ class simulation {
     return detail::outcome_of(std::move(work), [this](task<void> body) { run(std::move(body)); });
   }
 
+  /// From one of its tasks: ends each `wait_for_signal` for `signal`. False if there is none.
+  /// The process's real signals never reach a simulation.
+  bool raise(int signal);
+
   /// How often a task has been resumed or a timer has fired.
   [[nodiscard]] std::uint64_t steps() const noexcept;
 

@@ -1,0 +1,265 @@
+#pragma once
+
+// The bridges between Levada and Boost.Asio. This is the only public header that includes Asio.
+
+#include <atomic>
+#include <concepts>
+#include <exception>
+#include <memory>
+#include <optional>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include <boost/asio/associated_cancellation_slot.hpp>
+#include <boost/asio/associated_executor.hpp>
+#include <boost/asio/async_result.hpp>
+#include <boost/asio/cancellation_signal.hpp>
+#include <boost/asio/dispatch.hpp>
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/strand.hpp>
+
+#include <levada/async/event.hpp>
+#include <levada/async/task.hpp>
+#include <levada/async/task_fiber.hpp>
+#include <levada/runtime/runtime.hpp>
+
+namespace levada {
+
+/// A runtime that starts no threads for tasks, but runs them on those that run `context`, which
+/// must outlive it. `options.threads` says how many of them tasks may take at once. The runtime
+/// keeps `context.run()` from returning only while it has something to do.
+[[nodiscard]] runtime adopt(boost::asio::io_context& context, runtime_options options = {});
+
+struct use_task_t {};
+
+/// The completion token that makes an Asio operation a `levada::task`. A leading error code or
+/// exception is thrown; of the other results, one is given as it is and several as a tuple.
+/// Cancelling the task cancels the operation, and waits for it: if it succeeded all the same, the
+/// task gives its result, and otherwise throws `cancelled`.
+inline constexpr use_task_t use_task;
+
+namespace detail {
+
+/// Throws `usage_error` for a simulation.
+boost::asio::io_context& context_of(executor& runner);
+
+/// One Asio operation that a task waits for. Its start, its handlers and its cancellation all run
+/// on a strand of its own, because Asio's cancellation is not safe across threads.
+class asio_operation : public std::enable_shared_from_this<asio_operation> {
+ public:
+  using strand = boost::asio::strand<boost::asio::io_context::executor_type>;
+
+  /// Throws `cancelled` if `waiting` is.
+  explicit asio_operation(fiber& waiting);
+
+  template <class Initiate>
+  void start(Initiate& initiate) {
+    boost::asio::dispatch(strand_, [this, &initiate] {
+      try {
+        initiate();
+      } catch (...) {
+        start_failure_ = std::current_exception();
+      }
+      started_.set();
+    });
+  }
+
+  /// Waits until the handler has been called. Throws if it never will be.
+  task<void> join();
+
+  /// From the handler, or from its destructor if it was not `called`.
+  void finish(bool called) noexcept;
+
+  void throw_if_failed(const boost::system::error_code& code) const;
+  void throw_if_failed(const std::exception_ptr& failure) const;
+
+  [[nodiscard]] const strand& get_executor() const noexcept { return strand_; }
+  [[nodiscard]] boost::asio::cancellation_slot slot() noexcept { return signal_.slot(); }
+
+ private:
+  strand strand_;
+  boost::asio::cancellation_signal signal_;
+  event started_;
+  event finished_;
+  std::exception_ptr start_failure_;
+  std::atomic<bool> over_{false};
+  bool called_ = false;
+  bool cancelling_ = false;
+};
+
+template <class... Results>
+class task_handler {
+ public:
+  using executor_type = asio_operation::strand;
+  using cancellation_slot_type = boost::asio::cancellation_slot;
+
+  task_handler(std::shared_ptr<asio_operation> operation,
+               std::optional<std::tuple<Results...>>& results) noexcept
+      : operation_(std::move(operation)), results_(&results) {}
+  task_handler(task_handler&& other) noexcept
+      : operation_(other.operation_), results_(std::exchange(other.results_, nullptr)) {}
+  task_handler& operator=(task_handler&&) = delete;
+  ~task_handler() {
+    if (results_ != nullptr) {
+      operation_->finish(false);
+    }
+  }
+
+  [[nodiscard]] executor_type get_executor() const noexcept { return operation_->get_executor(); }
+  [[nodiscard]] cancellation_slot_type get_cancellation_slot() const noexcept {
+    return operation_->slot();
+  }
+
+  void operator()(Results... results) {
+    results_->emplace(std::move(results)...);
+    results_ = nullptr;
+    operation_->finish(true);
+  }
+
+ private:
+  std::shared_ptr<asio_operation> operation_;
+  std::optional<std::tuple<Results...>>* results_;  ///< Null once moved from or called.
+};
+
+template <class T>
+concept asio_failure =
+    std::same_as<T, boost::system::error_code> || std::same_as<T, std::exception_ptr>;
+
+/// What a task gives for the `values` that follow an operation's error.
+template <class... Values>
+auto asio_values(Values... values) {
+  if constexpr (sizeof...(Values) == 1) {
+    return (std::move(values), ...);
+  } else if constexpr (sizeof...(Values) > 1) {
+    return std::tuple<Values...>(std::move(values)...);
+  }
+}
+
+template <class... Results>
+auto asio_outcome(const asio_operation& operation, std::tuple<Results...>& results) {
+  if constexpr (sizeof...(Results) != 0) {
+    return std::apply(
+        [&]<class First>(First& first, auto&... rest) {
+          if constexpr (asio_failure<First>) {
+            operation.throw_if_failed(first);
+            return detail::asio_values(std::move(rest)...);
+          } else {
+            return detail::asio_values(std::move(first), std::move(rest)...);
+          }
+        },
+        results);
+  }
+}
+
+template <class... Results>
+struct task_initiation {
+  using value = decltype(detail::asio_outcome(std::declval<asio_operation&>(),
+                                              std::declval<std::tuple<Results...>&>()));
+
+  template <class Initiation, class... Arguments>
+  static task<value> run(Initiation initiation, Arguments... arguments) {
+    fiber& self = co_await this_fiber();
+    const auto operation = std::make_shared<asio_operation>(self);
+    std::optional<std::tuple<Results...>> results;
+    auto initiate = [&] {
+      std::move(initiation)(task_handler<Results...>(operation, results), std::move(arguments)...);
+    };
+    operation->start(initiate);
+    co_await operation->join();
+    co_return detail::asio_outcome(*operation, results.value());
+  }
+};
+
+/// `failure`, with a cancellation put as Asio puts it.
+std::exception_ptr in_asio_terms(std::exception_ptr failure);
+
+template <class T>
+struct run_signature {
+  using type = void(std::exception_ptr, T);
+};
+template <>
+struct run_signature<void> {
+  using type = void(std::exception_ptr);
+};
+
+/// Awaits `work`, and posts its outcome to `handler`. The `guards` keep executors running.
+template <class T, class Handler, class Guard, class... Guards>
+task<void> run_and_post(task<T> work, Handler handler, Guard guard, Guards... /*guards*/) {
+  std::exception_ptr failure;
+  std::optional<std::conditional_t<std::is_void_v<T>, std::tuple<>, T>> value;
+  try {
+    if constexpr (std::is_void_v<T>) {
+      co_await work;
+    } else {
+      value.emplace(co_await work);
+    }
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  boost::asio::post(guard.get_executor(), [handler = std::move(handler),
+                                           failure = detail::in_asio_terms(std::move(failure)),
+                                           value = std::move(value)]() mutable {
+    boost::asio::get_associated_cancellation_slot(handler).clear();
+    if constexpr (std::is_void_v<T>) {
+      static_cast<void>(value);
+      std::move(handler)(std::move(failure));
+    } else {
+      std::move(handler)(std::move(failure), value ? std::move(*value) : T());
+    }
+  });
+}
+
+struct initiate_run {
+  template <class Handler, class T>
+  void operator()(Handler handler, executor* runner, task<T> work) const {
+    const auto home = context_of(*runner).get_executor();
+    auto slot = boost::asio::get_associated_cancellation_slot(handler);
+    auto guard = boost::asio::make_work_guard(boost::asio::get_associated_executor(handler, home));
+    const std::shared_ptr<task_fiber> running =
+        detach(*runner, detail::run_and_post(std::move(work), std::move(handler), std::move(guard),
+                                             boost::asio::make_work_guard(home)));
+    if (slot.is_connected()) {
+      slot.assign([running](boost::asio::cancellation_type type) {
+        // A task may have done part of its work, which only a terminal cancellation allows.
+        if ((type & boost::asio::cancellation_type::terminal) !=
+            boost::asio::cancellation_type::none) {
+          running->cancel();
+        }
+      });
+    }
+    running->start();
+  }
+};
+
+}  // namespace detail
+
+/// Runs `work` on `runner` as an Asio operation, for any completion token. The signature is
+/// `void(std::exception_ptr, T)`, without `T` for `task<void>`. A terminal cancellation of the
+/// operation cancels the task, as does the runtime's end; that arrives as `operation_aborted`.
+template <class T, class Token>
+auto async_run(runtime& runner, task<T> work, Token&& token) {
+  static_assert(std::is_void_v<T> || std::is_default_constructible_v<T>,
+                "async_run needs a default value to pass beside an exception; "
+                "let the task give a std::optional");
+  return boost::asio::async_initiate<Token, typename detail::run_signature<T>::type>(
+      detail::initiate_run(), token, &runner.executor(), std::move(work));
+}
+
+}  // namespace levada
+
+template <class Return, class... Results>
+class boost::asio::async_result<levada::use_task_t, Return(Results...)> {
+  using initiation = levada::detail::task_initiation<std::decay_t<Results>...>;
+
+ public:
+  using return_type = levada::task<typename initiation::value>;
+
+  template <class Initiation, class... Arguments>
+  static return_type initiate(Initiation start, levada::use_task_t /*token*/,
+                              Arguments... arguments) {
+    return initiation::run(std::move(start), std::move(arguments)...);
+  }
+};

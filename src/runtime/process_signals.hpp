@@ -1,0 +1,13 @@
+#pragma once
+
+#include <levada/async/signal.hpp>
+
+namespace levada::detail {
+
+/// The process's real signals, by way of Asio.
+class process_signals final : public signal_service {
+ public:
+  task<int> wait(signal_mask wanted) override;
+};
+
+}  // namespace levada::detail

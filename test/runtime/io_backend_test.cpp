@@ -1,0 +1,133 @@
+#include <array>
+#include <cerrno>
+#include <cstddef>
+#include <future>
+#include <string>
+#include <thread>
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <levada/io/driver.hpp>
+#include <levada/io/file.hpp>
+#include <levada/runtime/runtime.hpp>
+
+#include "runtime/support.hpp"
+#include "support/levada_test.hpp"
+
+BOOST_AUTO_TEST_SUITE(io_backends)
+
+using namespace levada::test;
+using levada::io_backend;
+using levada::task;
+
+namespace {
+
+task<std::string> contents_of(std::string path) {
+  const auto input = co_await levada::detail::file::open(path);
+  const levada::buffer bytes = co_await input.read_at(0, input.size());
+  co_return std::string(bytes.as<char>().begin(), bytes.as<char>().end());
+}
+
+/// Makes one system call fail in this process from now on, as a container's filter does.
+bool refuse(unsigned call, unsigned error) {
+  std::array<sock_filter, 4> filter{{{BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)},
+                                     {BPF_JMP | BPF_JEQ | BPF_K, 0, 1, call},
+                                     {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ERRNO | error},
+                                     {BPF_RET | BPF_K, 0, 0, SECCOMP_RET_ALLOW}}};
+  const sock_fprog program{filter.size(), filter.data()};
+  return ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+         ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
+}
+
+enum class verdict : unsigned char { fell_back, no_filters, kept_rings, misread, forced_in_vain };
+
+verdict try_without(unsigned call, unsigned error, const std::string& path) {
+  if (!refuse(call, error)) {
+    return verdict::no_filters;
+  }
+  levada::runtime runtime({.threads = 2});
+  if (runtime.io_backend() != "threads") {
+    return verdict::kept_rings;
+  }
+  if (runtime.block_on(contents_of(path)) != "the same") {
+    return verdict::misread;
+  }
+  try {
+    const levada::runtime forced({.io = io_backend::io_uring});
+    return verdict::forced_in_vain;
+  } catch (const levada::io_error&) {
+    return verdict::fell_back;
+  }
+}
+
+struct promised_request final : levada::detail::io_request {
+  void complete(int outcome) noexcept override { std::exchange(result, {}).set_value(outcome); }
+
+  std::promise<int> result;
+};
+
+}  // namespace
+
+BOOST_AUTO_TEST_CASE(the_environment_forces_a_back_end_unless_an_option_does) {
+  {
+    const scoped_variable variable("LEVADA_IO", "threads");
+    BOOST_TEST(levada::runtime().io_backend() == "threads");
+  }
+  const scoped_variable variable("LEVADA_IO", "uring");
+  BOOST_CHECK_EXCEPTION(levada::runtime(), levada::usage_error, [](const auto& failure) {
+    return failure.what() == std::string("LEVADA_IO must be io_uring or threads, but is \"uring\"");
+  });
+  BOOST_TEST(levada::runtime({.io = io_backend::threads}).io_backend() == "threads");
+}
+
+BOOST_AUTO_TEST_CASE(threads_take_over_where_a_filter_refuses_rings) {
+  const scoped_variable variable("LEVADA_IO", "");
+  const temporary_folder folder;
+  const std::string path = folder.write("a", "the same");
+  const std::array<std::pair<unsigned, unsigned>, 6> refusals{{{SYS_io_uring_setup, EPERM},
+                                                               {SYS_io_uring_setup, ENOSYS},
+                                                               {SYS_io_uring_setup, EINVAL},
+                                                               {SYS_io_uring_setup, ENOMEM},
+                                                               {SYS_io_uring_register, EPERM},
+                                                               {SYS_io_uring_enter, EPERM}}};
+  for (const auto& [call, error] : refusals) {
+    const pid_t child = ::fork();
+    BOOST_TEST_REQUIRE(child >= 0);
+    if (child == 0) {
+      [&]() noexcept { ::_exit(static_cast<int>(try_without(call, error, path))); }();
+    }
+    int status = 0;
+    BOOST_TEST_REQUIRE(::waitpid(child, &status, 0) == child);
+    BOOST_TEST_REQUIRE(WIFEXITED(status));
+    if (WEXITSTATUS(status) == static_cast<int>(verdict::no_filters)) {
+      BOOST_WARN_MESSAGE(false, "this system has no seccomp filters");
+      return;
+    }
+    BOOST_TEST(WEXITSTATUS(status) == static_cast<int>(verdict::fell_back));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_request_outlives_the_thread_that_submitted_it) {
+  std::array<int, 2> ends{};
+  BOOST_TEST_REQUIRE(::pipe(ends.data()) == 0);
+  char received = 0;
+  promised_request request;
+  const levada::runtime runtime({.threads = 1});
+  request.call = {.descriptor = ends[0], .data = &received, .size = 1};
+  std::future<int> result = request.result.get_future();
+  std::thread([&] {
+    levada::detail::io_driver::of(runtime.executor()).submit_one(request);
+  }).join();
+  BOOST_TEST(::write(ends[1], "x", 1) == 1);
+  BOOST_TEST(result.get() == 1);
+  BOOST_TEST(received == 'x');
+  ::close(ends[0]);
+  ::close(ends[1]);
+}
+
+BOOST_AUTO_TEST_SUITE_END()

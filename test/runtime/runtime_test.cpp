@@ -1,0 +1,278 @@
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <latch>
+#include <memory>
+#include <set>
+#include <thread>
+#include <vector>
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <levada/async/all.hpp>
+#include <levada/async/event.hpp>
+#include <levada/async/offload.hpp>
+#include <levada/async/race.hpp>
+#include <levada/async/signal.hpp>
+#include <levada/base/random.hpp>
+#include <levada/io/file.hpp>
+#include <levada/runtime/runtime.hpp>
+
+#include "runtime/support.hpp"
+#include "runtime/timer_heap.hpp"
+#include "support/levada_test.hpp"
+
+BOOST_AUTO_TEST_SUITE(threaded_runtime)
+
+using namespace std::chrono_literals;
+using namespace levada::test;
+using levada::task;
+using levada::detail::event;
+
+namespace {
+
+task<std::unique_ptr<int>> boxed(int value) { co_return std::make_unique<int>(value); }
+
+task<void> block_again(levada::runtime& runtime) {
+  runtime.block_on(boxed(1));
+  co_return;
+}
+
+/// Holds its thread until all the others hold theirs.
+task<void> meet(std::latch& meeting) {
+  meeting.arrive_and_wait();
+  co_return;
+}
+
+task<void> hold_threads(int count) {
+  std::latch meeting(count);
+  std::vector<task<void>> members;
+  for (int i = 0; i < count; ++i) {
+    members.push_back(meet(meeting));
+  }
+  co_await levada::all(std::move(members));
+}
+
+task<void> answer_calls(event& call, std::atomic<int>& answers, int rounds) {
+  for (int i = 0; i < rounds; ++i) {
+    co_await call.wait("a call");
+    ++answers;
+    answers.notify_one();
+  }
+}
+
+task<void> call_and_keep_the_thread(event& call, std::atomic<int>& answers, int rounds) {
+  for (int i = 0; i < rounds; ++i) {
+    call.set();
+    answers.wait(i);
+  }
+  co_return;
+}
+
+task<void> rally(event& mine, event& theirs) {
+  for (;;) {
+    theirs.set();
+    co_await mine.wait("the ball");
+  }
+}
+
+task<void> yield_for_ever() {
+  for (;;) {
+    co_await levada::yield();
+  }
+}
+
+task<void> sleep_among_the_busy() {
+  event left;
+  event right;
+  co_await levada::race(rally(left, right), rally(right, left), yield_for_ever(), yield_for_ever(),
+                        levada::sleep_for(2ms));
+}
+
+task<void> sleep_and_check(levada::duration delay) {
+  const auto start = co_await levada::now();
+  co_await levada::sleep_for(delay);
+  const auto end = co_await levada::now();
+  BOOST_TEST((end - start >= delay));
+}
+
+task<void> await_flag(event& flag) { co_await flag.wait("a plain thread"); }
+
+task<void> offload_meetings(int count) {
+  std::latch meeting(count);
+  const auto attend = [&] { meeting.arrive_and_wait(); };
+  std::vector<task<void>> calls;
+  for (int i = 0; i < count; ++i) {
+    calls.push_back(levada::offload(attend));
+  }
+  co_await levada::all(std::move(calls));
+}
+
+bool is_caught(int signal) {
+  struct sigaction current{};
+  ::sigaction(signal, nullptr, &current);
+  return current.sa_handler != SIG_DFL;
+}
+
+task<void> raise_once_caught(int signal) {
+  while (!is_caught(signal)) {
+    co_await levada::yield();
+  }
+  BOOST_TEST(std::raise(signal) == 0);
+}
+
+/// What each of the other threads is doing, and how often it has left a CPU.
+std::string activity_of_other_threads() {
+  std::string activity;
+  for (const auto& thread : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::ifstream status(thread.path() / "status");
+    for (std::string line;
+         thread.path().filename() != std::to_string(::gettid()) && std::getline(status, line);) {
+      if (line.starts_with("State:") || line.find("ctxt_switches") != std::string::npos) {
+        activity += line;
+      }
+    }
+  }
+  return activity;
+}
+
+/// Whether a while comes in which no other thread runs at all.
+bool other_threads_come_to_rest() {
+  for (int attempt = 0; attempt < 200; ++attempt) {
+    const std::string before = activity_of_other_threads();
+    std::this_thread::sleep_for(60ms);
+    if (before.find("running") == std::string::npos && activity_of_other_threads() == before) {
+      return true;
+    }
+  }
+  return false;
+}
+
+task<void> read_a_byte(std::string path) {
+  const auto input = co_await levada::detail::file::open(path);
+  std::byte byte{};
+  co_await input.read_some(std::span(&byte, 1));
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_CASE(block_on_gives_the_value_or_the_failure) {
+  levada::runtime runtime;
+  BOOST_TEST(runtime.threads() >= 1U);
+  BOOST_TEST(*runtime.block_on(boxed(7)) == 7);
+  BOOST_CHECK_THROW(runtime.block_on(fail_if(true)), std::range_error);
+  BOOST_CHECK_THROW(runtime.block_on(block_again(runtime)), levada::usage_error);
+  BOOST_CHECK_THROW(levada::runtime({.threads = 0}), levada::usage_error);
+}
+
+BOOST_AUTO_TEST_CASE(plain_threads_may_share_a_runtime) {
+  levada::runtime runtime({.threads = 2});
+  std::atomic<int> sum = 0;
+  {
+    std::vector<std::jthread> callers(4);
+    for (std::jthread& caller : callers) {
+      caller = std::jthread([&] {
+        for (int i = 1; i <= 100; ++i) {
+          sum += *runtime.block_on(boxed(i));
+        }
+      });
+    }
+  }
+  BOOST_TEST(sum == 4 * 5050);
+}
+
+// This test and the next three hang if what they say does not hold.
+BOOST_AUTO_TEST_CASE(every_thread_takes_a_task) {
+  levada::runtime runtime({.threads = 6});
+  for (int round = 0; round < 20; ++round) {
+    BOOST_CHECK_NO_THROW(runtime.block_on(hold_threads(6)));
+  }
+}
+
+LEVADA_THREADED_TEST(a_woken_task_does_not_wait_for_its_waker) {
+  event call;
+  std::atomic<int> answers = 0;
+  co_await levada::all(answer_calls(call, answers, 200),
+                       call_and_keep_the_thread(call, answers, 200));
+  BOOST_TEST(answers == 200);
+}
+
+BOOST_AUTO_TEST_CASE(busy_tasks_do_not_starve_a_timer) {
+  for (const int threads : {1, 2}) {
+    BOOST_CHECK_NO_THROW(levada::runtime({.threads = threads}).block_on(sleep_among_the_busy()));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(offloaded_calls_each_get_a_thread) {
+  BOOST_CHECK_NO_THROW(levada::runtime({.threads = 1}).block_on(offload_meetings(8)));
+}
+
+LEVADA_TEST(no_sleep_ends_early_or_waits_for_a_later_one) {
+  std::vector<task<void>> sleepers;
+  for (int i = 0; i < 50; ++i) {
+    sleepers.push_back(sleep_and_check(i * 7 % 50 * 100us));
+  }
+  co_await levada::race(levada::sleep_for(24h), levada::all(std::move(sleepers)));
+}
+
+BOOST_AUTO_TEST_CASE(the_timer_heap_agrees_with_a_sorted_set) {
+  levada::random_generator random(1);
+  std::vector<levada::detail::timer> timers(64);
+  std::set<std::pair<levada::time_point, levada::detail::timer*>> model;
+  levada::detail::timer_heap heap;
+  for (int step = 0; step < 5000; ++step) {
+    auto& entry = timers[random.below(timers.size())];
+    const bool was_there = model.erase({entry.deadline, &entry}) != 0;
+    BOOST_TEST_REQUIRE(heap.remove(entry) == was_there);
+    if (random.chance(0.6)) {
+      entry.deadline = levada::time_point(levada::duration(random.below(100)));
+      model.emplace(entry.deadline, &entry);
+      heap.add(entry);
+    }
+    const auto earliest = model.empty() ? levada::time_point::max() : model.begin()->first;
+    BOOST_TEST_REQUIRE((heap.earliest() == earliest));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_destructor_cancels_and_awaits_detached_tasks) {
+  bool tidied = false;
+  levada::runtime({.threads = 2}).block_on(leave_a_task_behind(tidied));
+  BOOST_TEST(tidied);
+}
+
+BOOST_AUTO_TEST_CASE(a_runtime_may_end_while_the_thread_that_woke_it_is_still_posting) {
+  for (int round = 0; round < 200; ++round) {
+    event flag;
+    std::jthread waker;
+    levada::runtime runtime({.threads = 1 + (round % 2), .io = levada::io_backend::threads});
+    waker = std::jthread([&] { flag.set(); });
+    BOOST_CHECK_NO_THROW(runtime.block_on(await_flag(flag)));
+  }
+}
+
+LEVADA_THREADED_TEST(a_signal_is_caught_only_while_a_task_waits_for_it) {
+  const auto results =
+      co_await levada::all(levada::wait_for_signal(SIGUSR1, SIGUSR2), raise_once_caught(SIGUSR2));
+  BOOST_TEST(std::get<0>(results) == SIGUSR2);
+  co_await levada::race(levada::wait_for_signal(SIGUSR1), levada::sleep_for(1ms));
+  BOOST_TEST(!is_caught(SIGUSR1));
+  BOOST_TEST(!is_caught(SIGUSR2));
+  BOOST_CHECK_THROW(static_cast<void>(levada::wait_for_signal(SIGKILL)), levada::usage_error);
+}
+
+LEVADA_THREADED_TEST(no_thread_runs_while_tasks_wait) {
+  const temporary_folder folder;
+  BOOST_TEST_REQUIRE(::mkfifo((folder / "pipe").c_str(), 0600) == 0);
+  co_await sleep_among_the_busy();
+  event never;
+  const auto results = co_await levada::race(
+      levada::offload(&other_threads_come_to_rest), await_flag(never), read_a_byte(folder / "pipe"),
+      levada::sleep_for(24h), levada::wait_for_signal(SIGUSR1));
+  BOOST_TEST(std::get<0>(results).value());
+}
+
+BOOST_AUTO_TEST_SUITE_END()
