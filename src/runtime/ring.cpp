@@ -24,6 +24,12 @@ void require_ring(int result) {
   }
 }
 
+/// Waits up to `milliseconds` for one. Those that the kernel holds back for want of room count.
+bool has_completions(const io_uring& uring, int milliseconds) noexcept {
+  pollfd watched{uring.ring_fd, POLLIN, 0};
+  return ::poll(&watched, 1, milliseconds) != 0;
+}
+
 void prepare(io_uring_sqe* entry, const io_call& call) noexcept {
   switch (call.operation) {
     case io_operation::open:
@@ -70,6 +76,8 @@ class ring::harvest {
  public:
   void add(io_request& request, int result) { entries_.push_back({&request, result}); }
 
+  [[nodiscard]] bool empty() const noexcept { return entries_.empty(); }
+
   void deliver(ring& source) noexcept {
     for (const auto& [request, result] : entries_) {
       if (was_abandoned(*request, result)) {
@@ -90,7 +98,8 @@ class ring::harvest {
   boost::container::small_vector<entry, 64> entries_;
 };
 
-ring::ring(boost::asio::io_context& context) : signal_(context) {
+ring::ring(std::shared_ptr<run_queue> queue)
+    : queue_(std::move(queue)), signal_(queue_->context()) {
   const int descriptor = ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
   require_ring(descriptor < 0 ? -errno : 0);
   signal_.assign(descriptor);
@@ -209,27 +218,59 @@ void ring::collect(harvest& finished) noexcept {
     const std::lock_guard lock(reap_mutex_);
     reap(finished);
     listen();
+    if (in_flight_ != 0) {
+      queue_->expect(*this);
+    }
+  }
+  finished.deliver(*this);
+}
+
+void ring::await_briefly() noexcept {
+  {
+    const std::lock_guard lock(reap_mutex_);
+    if (in_flight_ == 0) {
+      return;
+    }
+    awaited_ = true;
+    io_uring_cq_eventfd_toggle(&uring_, false);
+  }
+  has_completions(uring_, 1);
+}
+
+void ring::deliver_awaited() noexcept {
+  harvest finished;
+  {
+    const std::lock_guard lock(reap_mutex_);
+    awaited_ = false;
+    reap(finished);
+    listen();
+    if (in_flight_ != 0 && !finished.empty()) {
+      queue_->expect(*this);
+    }
   }
   finished.deliver(*this);
 }
 
 /// Waits on the io_context only while something is in flight, so that its `run` can return.
 void ring::listen() noexcept {
-  if (listening_ || !signal_.is_open()) {
+  const bool was_silent = !io_uring_cq_eventfd_enabled(&uring_);
+  if (awaited_ || (listening_ && !was_silent) || !signal_.is_open()) {
     return;
   }
-  listening_ = in_flight_ != 0;
-  const bool was_silent = !io_uring_cq_eventfd_enabled(&uring_);
-  io_uring_cq_eventfd_toggle(&uring_, listening_);
-  if (listening_) {
+  io_uring_cq_eventfd_toggle(&uring_, in_flight_ != 0);
+  if (in_flight_ == 0) {
+    return;
+  }
+  if (!std::exchange(listening_, true)) {
     signal_.async_wait(boost::asio::posix::descriptor_base::wait_read,
                        [self = shared_from_this()](const boost::system::error_code& /*closed*/) {
                          self->on_signal();
                        });
-    // Completions that came before the ring was told to signal have not done so.
-    if (was_silent && (io_uring_cq_ready(&uring_) != 0 || io_uring_cq_has_overflow(&uring_))) {
-      ::eventfd_write(signal_.native_handle(), 1);
-    }
+  }
+  // Completions that came before the ring was told to signal have not done so. The kernel is asked,
+  // because a look at the queue from here could overtake the telling.
+  if (was_silent && has_completions(uring_, 0)) {
+    ::eventfd_write(signal_.native_handle(), 1);
   }
 }
 
@@ -261,8 +302,7 @@ void ring::close() noexcept {
         return;
       }
     }
-    pollfd watched{uring_.ring_fd, POLLIN, 0};
-    ::poll(&watched, 1, 1);
+    has_completions(uring_, 1);
   }
 }
 

@@ -12,15 +12,17 @@
 
 #include <levada/io/driver.hpp>
 
+#include "runtime/run_queue.hpp"
+
 namespace levada::detail {
 
 /// One io_uring. Its two queues have a lock each, so completions flow while a submission copies.
 /// Whoever submits also collects what finished on the spot, as cached reads do. Only when some are
 /// left in flight does the ring signal its eventfd, for which Asio then waits.
-class ring : public std::enable_shared_from_this<ring> {
+class ring final : public completion_source, public std::enable_shared_from_this<ring> {
  public:
   /// Throws `io_error` if the kernel refuses, or lacks a call that Levada makes.
-  explicit ring(boost::asio::io_context& context);
+  explicit ring(std::shared_ptr<run_queue> queue);
   ring(const ring&) = delete;
   ring& operator=(const ring&) = delete;
   ~ring();
@@ -29,6 +31,9 @@ class ring : public std::enable_shared_from_this<ring> {
   bool try_submit(std::span<io_request* const> requests) noexcept;
   void submit(std::span<io_request* const> requests) noexcept;
   void withdraw(io_request& poll) noexcept;
+
+  void await_briefly() noexcept override;
+  void deliver_awaited() noexcept override;
 
   /// Blocks until nothing is in flight, and stops waiting on the io_context.
   void close() noexcept;
@@ -44,13 +49,15 @@ class ring : public std::enable_shared_from_this<ring> {
   void listen() noexcept;
   void on_signal() noexcept;
 
+  std::shared_ptr<run_queue> queue_;
   io_uring uring_{};
   std::mutex submit_mutex_;
 
   std::mutex reap_mutex_;  ///< Also guards the rest.
   boost::asio::posix::stream_descriptor signal_;
   std::size_t in_flight_ = 0;
-  bool listening_ = false;
+  bool listening_ = false;  ///< Asio waits for the eventfd.
+  bool awaited_ = false;    ///< A worker waits on the ring itself, so the eventfd is silent.
 };
 
 }  // namespace levada::detail

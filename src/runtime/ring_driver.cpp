@@ -4,9 +4,9 @@
 
 namespace levada::detail {
 
-ring_driver::ring_driver(boost::asio::io_context& context, std::size_t most_rings)
-    : context_(context), rings_(most_rings) {
-  rings_.front() = std::make_shared<ring>(context);
+ring_driver::ring_driver(std::shared_ptr<run_queue> queue, std::size_t most_rings)
+    : queue_(std::move(queue)), rings_(most_rings) {
+  rings_.front() = std::make_shared<ring>(queue_);
 }
 
 ring_driver::~ring_driver() {
@@ -34,7 +34,7 @@ ring& ring_driver::grow() noexcept {
   const std::size_t count = count_.load(std::memory_order_relaxed);
   if (count < rings_.size() && !refused_) {
     try {
-      rings_[count] = std::make_shared<ring>(context_);
+      rings_[count] = std::make_shared<ring>(queue_);
       count_.store(count + 1, std::memory_order_release);
       return *rings_[count];
     } catch (const std::exception&) {

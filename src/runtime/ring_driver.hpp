@@ -8,20 +8,17 @@
 
 #include <levada/io/driver.hpp>
 
-namespace boost::asio {
-class io_context;
-}  // namespace boost::asio
-
 namespace levada::detail {
 
 class ring;
+class run_queue;
 
 /// Makes calls through io_uring. A cached read copies inside the submission, so a thread that finds
 /// a ring in use takes another; there come to be as many as threads submit at once.
 class ring_driver final : public io_driver {
  public:
   /// Throws `io_error` if the kernel refuses rings.
-  ring_driver(boost::asio::io_context& context, std::size_t most_rings);
+  ring_driver(std::shared_ptr<run_queue> queue, std::size_t most_rings);
   ring_driver(const ring_driver&) = delete;
   ring_driver& operator=(const ring_driver&) = delete;
   ~ring_driver() override;
@@ -32,7 +29,7 @@ class ring_driver final : public io_driver {
  private:
   ring& grow() noexcept;
 
-  boost::asio::io_context& context_;
+  std::shared_ptr<run_queue> queue_;
   std::vector<std::shared_ptr<ring>> rings_;  ///< The first `count_` exist.
   std::atomic<std::size_t> count_{1};
   std::mutex growth_mutex_;

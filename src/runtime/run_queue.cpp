@@ -100,8 +100,9 @@ class run_queue::time_slice {
   int countdown_ = 1;
 };
 
-run_queue::run_queue(boost::asio::io_context& context, executor& owner, std::size_t workers)
-    : context_(context), owner_(owner), workers_(workers) {
+run_queue::run_queue(boost::asio::io_context& context, bool shared, executor& owner,
+                     std::size_t workers)
+    : context_(context), may_block_(!shared && workers > 1), owner_(owner), workers_(workers) {
   for (worker& each : workers_) {
     each.next_idle = std::exchange(idle_, &each);
   }
@@ -177,6 +178,24 @@ bool run_queue::watch(time_slice& slice) noexcept {
   return false;
 }
 
+/// Under the lock, for a worker that has just run a job: whether it has waited for completions.
+bool run_queue::linger(std::unique_lock<spin_lock>& lock) noexcept {
+  if (!may_block_ || running_.load(std::memory_order_relaxed) != 1 ||
+      expected_.load(std::memory_order_relaxed) == nullptr) {
+    return false;
+  }
+  completion_source* const source = expected_.exchange(nullptr, std::memory_order_acquire);
+  lock.unlock();
+  source->await_briefly();
+  lock.lock();
+  ++watching_;  // Nobody need be woken for the jobs that this posts.
+  lock.unlock();
+  source->deliver_awaited();
+  lock.lock();
+  --watching_;
+  return true;
+}
+
 void run_queue::serve(worker& self) noexcept {
   const executor::running_scope scope(owner_);
   time_slice slice;
@@ -200,6 +219,8 @@ void run_queue::serve(worker& self) noexcept {
       work->run();
       self.was_running = slice.over_after_job();
       lock.lock();
+      while (jobs_.empty() && linger(lock)) {
+      }
       work = self.was_running ? nullptr : pop();
     }
     adjust(running_, -1);

@@ -102,7 +102,7 @@ runtime_state::runtime_state(const runtime_options& options, boost::asio::io_con
                        ? nullptr
                        : std::make_unique<boost::asio::io_context>(concurrency_ == 1 ? 1 : 2)),
       context_(adopted != nullptr ? *adopted : *own_context_),
-      queue_(std::make_shared<run_queue>(context_, *this, concurrency_)),
+      queue_(std::make_shared<run_queue>(context_, adopted != nullptr, *this, concurrency_)),
       timers_(std::make_shared<timer_queue>(context_, adopted != nullptr)),
       offloaded_(std::make_unique<blocking_pool>(
           at_least_one(options.offload_threads, "offload_threads"))) {
@@ -127,7 +127,7 @@ runtime_state::runtime_state(const runtime_options& options, boost::asio::io_con
 void runtime_state::start_driver(io_backend wanted) {
   if (wanted != io_backend::threads) {
     try {
-      driver_ = std::make_unique<ring_driver>(context_, std::min(concurrency_, most_rings));
+      driver_ = std::make_unique<ring_driver>(queue_, std::min(concurrency_, most_rings));
       backend_ = io_backend::io_uring;
       return;
     } catch (const io_error& refusal) {

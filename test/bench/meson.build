@@ -3,6 +3,7 @@
 #   formats   true if it needs the formats module
 #   needs     libraries beyond Levada, Boost and fmt; it is left out if one is not found
 benchmarks = {
+  'direct_reads': {'needs': [dependency('liburing', include_type: 'system')]},
 }
 
 foreach name, bench : benchmarks

@@ -26,6 +26,6 @@ struct file_range {
 
 /// Reads every range, from any number of files, with up to `depth` reads in flight. Those that can
 /// start together share a system call. When cancelled, it awaits the ones in flight and throws.
-task<void> read_ranges(std::span<file_range> ranges, std::size_t depth = 32);
+task<void> read_ranges(std::span<file_range> ranges, std::size_t depth = 128);
 
 }  // namespace levada::detail
