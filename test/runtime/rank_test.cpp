@@ -2,10 +2,15 @@
 #include <sstream>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include <fmt/core.h>
 
 #include <levada/base/rank.hpp>
+#include <levada/runtime/simulation.hpp>
+#include <levada/stages/collect.hpp>
+#include <levada/stages/range.hpp>
+#include <levada/stages/shard.hpp>
 
 #include "runtime/support.hpp"
 #include "support/levada_test.hpp"
@@ -14,8 +19,8 @@ BOOST_AUTO_TEST_SUITE(ranks)
 
 namespace {
 
-/// The rank, or the error, under `settings` of the form "NAME=value NAME=value" and no others.
-std::string rank_under(const std::string& settings) {
+/// Puts `settings` of the form "NAME=value NAME=value" in force, and those of no other launcher.
+std::list<levada::test::scoped_variable> launch_with(const std::string& settings) {
   std::list<levada::test::scoped_variable> variables;
   for (const char* name : {"RANK", "WORLD_SIZE", "TORCHELASTIC_RUN_ID", "OMPI_COMM_WORLD_RANK",
                            "OMPI_COMM_WORLD_SIZE", "PMI_RANK", "PMI_SIZE", "SLURM_JOB_ID",
@@ -27,6 +32,12 @@ std::string rank_under(const std::string& settings) {
     }
     variables.emplace_back(name, value.c_str());
   }
+  return variables;
+}
+
+/// The rank, or the error.
+std::string rank_under(const std::string& settings) {
+  const auto variables = launch_with(settings);
   try {
     const auto [rank, world] = levada::rank_from_environment();
     return fmt::format("{} of {}", rank, world);
@@ -86,6 +97,18 @@ BOOST_AUTO_TEST_CASE(inconsistent_values_are_refused_by_name) {
                  "RANK must agree with SLURM_PROCID, which is 1, but is 0" + advice},
                 {open_mpi + " PMI_RANK=5 PMI_SIZE=6",
                  "PMI_SIZE must agree with OMPI_COMM_WORLD_SIZE, which is 8, but is 6" + advice}});
+}
+
+BOOST_AUTO_TEST_CASE(shard_without_arguments_takes_the_rank_of_the_process) {
+  using numbers = std::vector<std::int64_t>;
+  const auto share_of = [](const auto& stage) {
+    return levada::simulation().block_on(levada::collect(levada::range(14) | stage));
+  };
+  const auto launched = launch_with(open_mpi);
+  BOOST_TEST(share_of(levada::shard()) == (numbers{5, 13}));
+  BOOST_TEST(share_of(levada::shard({.last_round = levada::last_round::drop})) == numbers{5});
+  const auto alone = launch_with("");
+  BOOST_TEST(share_of(levada::shard()).size() == 14U);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -15,6 +15,7 @@
 #include <levada/async/signal.hpp>
 #include <levada/async/task_fiber.hpp>
 #include <levada/async/time.hpp>
+#include <levada/channel/channel.hpp>
 #include <levada/runtime/simulation.hpp>
 
 #include "runtime/support.hpp"
@@ -102,6 +103,34 @@ task<int> await_simulated_signal(levada::simulation& sim) {
 
 task<void> await_event(event& awaited) { co_await awaited.wait("a plain thread"); }
 
+task<void> echo(levada::receiver<int> in, levada::sender<int> out) {
+  while (const auto number = co_await in.receive()) {
+    static_cast<void>(co_await out.send(*number));
+  }
+}
+constexpr int line_of_receive = __LINE__ - 4;
+
+task<void> wait_for_each_other() {
+  auto [left_tx, left_rx] = levada::make_channel<int>(1);
+  auto [right_tx, right_rx] = levada::make_channel<int>(1);
+  co_await levada::all(echo(left_rx, right_tx), echo(right_rx, left_tx));
+}
+
+/// Has a race: another task may run between the read and the write.
+task<void> deposit(int& balance) {
+  const int before = balance;
+  co_await levada::yield();
+  balance = before + 1;
+}
+
+void two_deposits_add_up(std::uint64_t seed) {
+  int balance = 0;
+  levada::simulation({.seed = seed}).block_on(levada::all(deposit(balance), deposit(balance)));
+  if (balance != 2) {
+    throw std::logic_error("a deposit was lost");
+  }
+}
+
 }  // namespace
 
 BOOST_AUTO_TEST_CASE(a_seed_repeats_its_schedule_and_the_seeds_reach_every_one) {
@@ -149,6 +178,27 @@ BOOST_AUTO_TEST_CASE(a_deadlock_is_reported_with_its_lines_and_unwound) {
                                        site.file_name(), site.line())) != std::string::npos);
   }
   BOOST_TEST(unwound == 2);
+}
+
+BOOST_AUTO_TEST_CASE(a_deadlock_on_channels_names_the_lines_that_await) {
+  const auto names_both = [](const levada::deadlock_error& deadlock) {
+    const std::string wait =
+        fmt::format("waits for an element from a channel at {}:{}", __FILE__, line_of_receive);
+    BOOST_TEST_MESSAGE(deadlock.what());
+    return std::string_view(deadlock.what()).ends_with(fmt::format("1 {0}\n  task 2 {0}", wait));
+  };
+  BOOST_CHECK_EXCEPTION(levada::simulation().block_on(wait_for_each_other()),
+                        levada::deadlock_error, names_both);
+}
+
+BOOST_AUTO_TEST_CASE(the_seeds_find_a_race_and_the_printed_one_replays_it) {
+  const std::string printed = standard_error_of([] {
+    const scoped_variable variable("LEVADA_SEED", "");
+    BOOST_CHECK_THROW(levada::for_each_seed(1000, two_deposits_add_up), std::logic_error);
+  });
+  const std::string seed = std::to_string(std::stoull(printed.substr(printed.find('=') + 1)));
+  const scoped_variable variable("LEVADA_SEED", seed.c_str());
+  BOOST_CHECK_THROW(levada::for_each_seed(0, two_deposits_add_up), std::logic_error);
 }
 
 BOOST_AUTO_TEST_CASE(the_main_task_can_be_cancelled_at_each_step) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include <levada/base/natural.hpp>
+#include <levada/base/rank.hpp>
 #include <levada/reader/reader.hpp>
 
 namespace levada {
@@ -32,6 +33,12 @@ inline auto shard(natural rank, natural world, shard_options options = {}) {
   return detail::same_type_adaptor([=](const detail::shared_recipe& input) {
     return detail::shard_recipe(input, rank, world, options);
   });
+}
+
+/// The same for this process, as `rank_from_environment` finds it.
+inline auto shard(shard_options options = {}) {
+  const process_rank place = levada::rank_from_environment();
+  return levada::shard(place.rank, place.world, options);
 }
 
 }  // namespace levada
