@@ -127,7 +127,22 @@ void require_readable_as(const column& subject, bool readable, std::string_view 
 
 column::column(std::string name, column_parts parts)
     : name_(std::move(name)), parts_(std::move(parts)) {
-  column_validator(*this).validate();
+  validate();
+}
+
+void column::validate() const { column_validator(*this).validate(); }
+
+column column::renamed(std::string name) const {
+  return {std::move(name), parts_, detail::trusted{}};
+}
+
+column column::in_rows_of(std::vector<std::size_t> shape) const {
+  const column_type shaped = type().with_shape(std::move(shape));
+  if (shaped.row_size() == 0 || size() % shaped.row_size() != 0) {
+    throw usage_error(fmt::format("{} must have whole rows of {}, but has {} values",
+                                  detail::label_of(*this), shaped.to_string(), size()));
+  }
+  return {name_, detail::as_rows(parts_, shaped, size() / shaped.row_size()), detail::trusted{}};
 }
 
 std::size_t column::byte_size() const {
@@ -183,6 +198,20 @@ std::vector<std::string_view> column::texts() const {
     strings[index] = detail::string_at(parts_, index);
   }
   return strings;
+}
+
+detail::entry_cursor column::entry_at(std::size_t index) const {
+  detail::require_index(*this, index);
+  return {this, 0, index};
+}
+
+void column::expect_entries(const column_type& wanted) const {
+  const bool strings = detail::is_string(wanted.element()) && detail::is_string(type().element());
+  const bool alike = strings || wanted.with_depth(0) == type().with_depth(0).with_shape({});
+  if (!alike || wanted.depth() != depth() + type().shape().size()) {
+    require_readable_as(*this, false, wanted.to_string());
+  }
+  detail::require_host(*this);
 }
 
 void column::expect(dtype element) const {

@@ -20,6 +20,10 @@ schema schema_of_columns(std::span<const column> columns) {
   return schema(std::move(fields));
 }
 
+bool declares(const field& declared, const column& given) {
+  return declared.name() == given.name() && declared.type() == given.type();
+}
+
 void require_alike(const column& added, std::size_t size, device place) {
   if (added.size() != size) {
     throw usage_error(fmt::format("{} must have {} entries, as the rest of the batch, but has {}",
@@ -99,10 +103,7 @@ record_batch::record_batch(std::vector<column> columns)
 
 record_batch::record_batch(levada::schema layout, std::vector<column> columns)
     : schema_(std::move(layout)), columns_(std::move(columns)), size_(common_size(columns_)) {
-  const auto matches = [](const field& declared, const column& given) {
-    return declared.name() == given.name() && declared.type() == given.type();
-  };
-  if (!std::ranges::equal(schema_, columns_, matches)) {
+  if (!std::ranges::equal(schema_, columns_, declares)) {
     throw usage_error(fmt::format("the columns must be {}, but are {}", detail::summary_of(schema_),
                                   detail::summary_of(schema_of_columns(columns_))));
   }
@@ -153,6 +154,29 @@ record_batch& record_batch::set(column added) {
   schema_ = std::move(layout);
   size_ = columns_[index].size();
   return *this;
+}
+
+record_batch record_batch::select(std::span<const std::string_view> names) const {
+  std::vector<column> chosen;
+  chosen.reserve(names.size());
+  for (const std::string_view name : names) {
+    chosen.push_back((*this)[name]);
+  }
+  return with_columns(std::move(chosen), size_);
+}
+
+record_batch record_batch::with_columns(std::vector<column> columns, std::size_t size) const {
+  if (std::ranges::equal(schema_, columns, declares)) {
+    return {schema_, std::move(columns), size};
+  }
+  std::vector<field> fields;
+  fields.reserve(columns.size());
+  for (const column& each : columns) {
+    const auto index = schema_.find(each.name());
+    const bool kept = index && declares(schema_[*index], each);
+    fields.push_back(kept ? schema_[*index] : field(each.name(), each.type()));
+  }
+  return {levada::schema(std::move(fields)), std::move(columns), size};
 }
 
 record_batch& record_batch::erase(std::string_view name) {

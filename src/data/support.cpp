@@ -119,6 +119,41 @@ void throw_null(const column& subject, std::size_t level, std::size_t index) {
                   label_of(subject), index, level == 0 ? "" : fmt::format(" of level {}", level)));
 }
 
+column_parts as_rows(const column_parts& source, column_type type, std::size_t count) {
+  return {.type = std::move(type),
+          .levels = {{.count = count}},
+          .string_offsets = source.string_offsets,
+          .values = source.values};
+}
+
+column_parts within_outer_lists(const column& source, column_parts rows) {
+  const std::vector<column_level>& levels = source.parts().levels;
+  rows.levels.insert(rows.levels.begin(), levels.begin(), levels.end() - 2);
+  rows.type = rows.type.with_depth(source.depth() - 1);
+  return rows;
+}
+
+const column& first_with_lists(const record_batch& batch, std::string_view operation,
+                               std::size_t level) {
+  for (const column& each : batch.columns()) {
+    if (each.depth() > level) {
+      return each;
+    }
+  }
+  throw usage_error(fmt::format("{} needs a column with lists on level {}, but the batch has {}",
+                                operation, level, summary_of(batch.schema())));
+}
+
+void require_same_lengths(const column& model, const column& subject) {
+  const std::span<const std::int64_t> wanted = model.offsets();
+  const std::span<const std::int64_t> found = subject.offsets();
+  if (const auto [left, right] = std::ranges::mismatch(wanted, found); left != wanted.end()) {
+    throw data_error(fmt::format("{} must have length {} at position {}, as {}, but has length {}",
+                                 label_of(subject), left[0] - left[-1], left - wanted.begin() - 1,
+                                 label_of(model), right[0] - right[-1]));
+  }
+}
+
 field_elements elements_of(const column_type& type, field_view field) noexcept {
   if (field.state == field_state::null) {
     return {};

@@ -5,8 +5,11 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include <levada/data/column.hpp>
+#include <levada/data/record_batch.hpp>
 #include <levada/data/record_layout.hpp>
 
 namespace levada::detail {
@@ -71,6 +74,35 @@ inline std::string_view string_at(const column_parts& parts, std::size_t element
 inline std::span<const object_box* const> boxes_in(const std::byte* values,
                                                    std::size_t size) noexcept {
   return {array_at<const object_box*>(values), size / sizeof(void*)};
+}
+
+/// The elements of `source`, without its levels, as `count` rows of `type`.
+column_parts as_rows(const column_parts& source, column_type type, std::size_t count);
+
+/// `rows`, which stand for the innermost lists of `source`, within its outer lists.
+column_parts within_outer_lists(const column& source, column_parts rows);
+
+/// Whether `count` entries on `level` are equal, from `left_first` and from `right_first`.
+bool same_entries(const column_parts& left, std::size_t left_first, const column_parts& right,
+                  std::size_t right_first, std::size_t count, std::size_t level = 0);
+
+/// The first column with lists on `level`. Throws a `usage_error` that names `operation` if there
+/// is none.
+const column& first_with_lists(const record_batch& batch, std::string_view operation,
+                               std::size_t level = 0);
+
+/// Throws a `data_error` unless the lists of `subject` are as long as those of `model`.
+void require_same_lengths(const column& model, const column& subject);
+
+/// `change` of each column.
+template <class Change>
+std::vector<column> each_column(const record_batch& batch, Change change) {
+  std::vector<column> changed;
+  changed.reserve(batch.columns().size());
+  for (const column& each : batch.columns()) {
+    changed.push_back(change(each));
+  }
+  return changed;
 }
 
 /// The elements of a record's field, without the lists around them.

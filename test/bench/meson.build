@@ -4,6 +4,7 @@
 #   needs     libraries beyond Levada, Boost and fmt; it is left out if one is not found
 benchmarks = {
   'direct_reads': {'needs': [dependency('liburing', include_type: 'system')]},
+  'gather': {},
 }
 
 foreach name, bench : benchmarks

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <exception>
 #include <span>
+#include <sstream>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,13 @@ using longs = std::vector<std::int64_t>;
 template <class T>
 std::vector<T> copied(std::span<const T> view) {
   return {view.begin(), view.end()};
+}
+
+template <class T>
+std::string shown(const T& subject) {
+  std::ostringstream text;
+  text << subject;
+  return text.str();
 }
 
 /// Holds if `act` throws an `Error` whose message contains `words`.

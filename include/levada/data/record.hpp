@@ -65,6 +65,14 @@ class record {
     return detail::load<T>(one_number(name, detail::dtype_of<T>()));
   }
 
+  /// A copy of a field as any other type that `set` takes, such as an optional or nested vectors.
+  template <class T>
+    requires(!detail::number<T>)
+  [[nodiscard]] T get(std::string_view name) const {
+    static_assert(!detail::holds_views<T>(), "get makes a copy; for a view use text or bytes");
+    return to_column(name).template get<T>(0);
+  }
+
   /// All numbers of a field, whatever its shape and depth. A null has none.
   template <detail::number T>
   [[nodiscard]] std::span<const T> values(std::string_view name) const {
@@ -153,6 +161,10 @@ class record {
 
   /// Null if there are no fields.
   [[nodiscard]] const detail::record_block* block() const noexcept { return block_; }
+
+  /// The same fields, in any order. NaN equals NaN.
+  friend bool operator==(const record& left, const record& right);
+  friend std::ostream& operator<<(std::ostream& out, const record& shown);
 
  private:
   static const levada::schema& no_fields() noexcept;

@@ -1,15 +1,18 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <initializer_list>
 #include <iosfwd>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <levada/base/natural.hpp>
 #include <levada/data/column.hpp>
+#include <levada/data/options.hpp>
 #include <levada/data/record.hpp>
 #include <levada/data/schema.hpp>
 
@@ -61,7 +64,70 @@ class record_batch {
   record_batch& set(column added);
   record_batch& erase(std::string_view name);
 
+  /// Only these columns, in this order.
+  [[nodiscard]] record_batch select(std::initializer_list<std::string_view> names) const {
+    return select(std::span(names.begin(), names.size()));
+  }
+  [[nodiscard]] record_batch select(std::span<const std::string_view> names) const;
+
+  // Each of these does to every column what `column` says.
+
+  [[nodiscard]] record_batch slice(natural first, natural count) const;
+  [[nodiscard]] std::vector<record_batch> split(natural parts) const;
+  [[nodiscard]] record_batch copy() const;
+  void copy_to(record_batch& destination) const;
+  [[nodiscard]] record_batch take(const detail::index_list& indices) const;
+  [[nodiscard]] record_batch nest(const detail::index_list& offsets) const;
+  [[nodiscard]] record_batch nest_by_row_starts(
+      const std::vector<std::vector<std::int64_t>>& starts) const;
+  [[nodiscard]] record_batch assemble(const detail::index_list& chosen,
+                                      const detail::index_list& offsets) const;
+
+  /// Matches columns by name, and passes over a `record_batch()`. One that differs from the first
+  /// is a `data_error`.
+  [[nodiscard]] static record_batch concat(std::span<const record_batch> parts);
+  [[nodiscard]] static record_batch concat(std::initializer_list<record_batch> parts) {
+    return concat(std::span(parts.begin(), parts.size()));
+  }
+
+  /// One record, a level deeper, for each run of neighbours with the same value in the column
+  /// `name`. A null stands alone.
+  [[nodiscard]] record_batch group_by(std::string_view name) const;
+
+  /// The records by falling length of the column `name`. Equal lengths keep their order.
+  [[nodiscard]] record_batch longest_first(std::string_view name) const;
+
+  /// The sum of the column `name` over all `batches`.
+  [[nodiscard]] static double sum(std::span<const record_batch> batches, std::string_view name);
+
+  // These change the column `name`, or else every column that is deep enough, and keep the others.
+
+  /// Adds the columns `NAME_length` and `NAME_mask`: see `padded_column`. `unpad` removes them.
+  [[nodiscard]] record_batch pad(const pad_options& options = {}) const;
+  [[nodiscard]] record_batch pad(std::string_view name, const pad_options& options = {}) const;
+  [[nodiscard]] record_batch unpad(side padding = side::right) const;
+  [[nodiscard]] record_batch unpad(std::string_view name, side padding = side::right) const;
+
+  [[nodiscard]] record_batch pool(pooling how) const;
+  [[nodiscard]] record_batch pool(std::string_view name, pooling how) const;
+  [[nodiscard]] record_batch merge_levels(natural level = 0) const;
+
+  // These need all lists of a record to have one length. A column without lists has one value a
+  // sequence, which is repeated for each item; `from_steps` takes it from `sequences` again.
+
+  [[nodiscard]] record_batch unnest() const;
+  [[nodiscard]] record_batch to_steps(step_options options = {}) const;
+  [[nodiscard]] record_batch from_steps(const record_batch& sequences,
+                                        step_options options = {}) const;
+
+  /// The same columns, in any order.
+  friend bool operator==(const record_batch& left, const record_batch& right);
+  friend std::ostream& operator<<(std::ostream& out, const record_batch& shown);
+
  private:
+  /// A batch of `columns`, in which those of this batch's names and types keep their fields.
+  [[nodiscard]] record_batch with_columns(std::vector<column> columns, std::size_t size) const;
+
   record_batch(levada::schema layout, std::vector<column> columns, std::size_t size) noexcept
       : schema_(std::move(layout)), columns_(std::move(columns)), size_(size) {}
 
