@@ -1,1 +1,7 @@
-sources = files()
+sources = files(
+  'byte_size_test.cpp',
+  'error_test.cpp',
+  'random_test.cpp',
+  'trace_test.cpp',
+)
+needs = [boost]

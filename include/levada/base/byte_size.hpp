@@ -32,7 +32,14 @@ std::size_t bytes_owned_by(const T& value) {
   return total > sizeof(T) ? total - sizeof(T) : 0;
 }
 
-/// An owning range. Views are trivially copyable, and a path is a range of paths.
+/// Spelled out, so as not to include <filesystem>.
+template <class T>
+concept path_like = requires(const T& path) {
+  typename T::string_type;
+  path.native();
+};
+
+/// An owning range. Views are trivially copyable.
 template <class T>
 concept container = !std::is_trivially_copyable_v<T> && requires(const T& range) {
   typename T::value_type;
@@ -59,7 +66,13 @@ std::size_t bytes_in(const T& range) {
   if constexpr (requires { range.capacity(); }) {
     slots = range.capacity();
   }
+  // The slots of a `std::array` are a part of its `sizeof`, and a `std::vector<bool>`'s are bits.
   std::size_t total = slots * sizeof(item);
+  if constexpr (requires { std::tuple_size<T>::value; }) {
+    total = 0;
+  } else if constexpr (requires(T bits) { bits.flip(); }) {
+    total = slots / 8;
+  }
   if constexpr (!std::is_arithmetic_v<item>) {
     for (const item& element : range) {
       total += detail::bytes_owned_by(element);
@@ -75,6 +88,8 @@ struct byte_size_of {
   std::size_t operator()([[maybe_unused]] const T& value) const {
     if constexpr (requires { value.byte_size(); }) {
       return value.byte_size();
+    } else if constexpr (detail::path_like<T>) {
+      return sizeof(T) + detail::bytes_in(value.native());
     } else if constexpr (detail::container<T>) {
       return sizeof(T) + detail::bytes_in(value);
     } else if constexpr (detail::is_instance<T, std::tuple> || detail::is_instance<T, std::pair>) {
