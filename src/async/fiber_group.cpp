@@ -5,6 +5,27 @@
 #include <levada/async/task_fiber.hpp>
 
 namespace levada::detail {
+namespace {
+
+/// How much a child's end explains. A group reports the first of the highest rank.
+enum class failure_rank : unsigned char { none, cancellation, echo, cause };
+
+failure_rank rank_of(const std::exception_ptr& failure) noexcept {
+  try {
+    if (failure) {
+      std::rethrow_exception(failure);
+    }
+  } catch (const cancelled&) {
+    return failure_rank::cancellation;
+  } catch (const peer_left_error&) {
+    return failure_rank::echo;
+  } catch (...) {
+    return failure_rank::cause;
+  }
+  return failure_rank::none;
+}
+
+}  // namespace
 
 class fiber_group::child final : public task_fiber, public list_link {
  public:
@@ -77,14 +98,18 @@ std::size_t fiber_group::running() noexcept {
 }
 
 void fiber_group::remove(child& ended, std::exception_ptr failure) noexcept {
+  failure_rank rank = rank_of(failure);
   // All under the lock: once the parent has seen no child running, it may destroy the group.
   const std::lock_guard lock(mutex_);
   ended.unlink();
   --running_;
   if (failure) {
-    const bool counts = holds<cancelled>(failure) ? !failure_ && !cancelled_on_purpose_
-                                                  : !failure_ || holds<cancelled>(failure_);
-    if (counts) {
+    if (rank == failure_rank::echo && cancelling_) {  // Its peer heard the cancellation first.
+      rank = failure_rank::cancellation;
+      failure = std::make_exception_ptr(cancelled());
+    }
+    if (rank == failure_rank::cancellation ? !failure_ && !cancelled_on_purpose_
+                                           : rank > rank_of(failure_)) {
       failure_ = failure;
     }
     failure = nullptr;

@@ -35,6 +35,10 @@ task<std::size_t> run_race(std::vector<task<void>> children, std::source_locatio
     if (winner == no_winner) {
       throw;
     }
+  } catch (const peer_left_error&) {  // A loser may notice that the winner has gone.
+    if (winner == no_winner) {
+      throw;
+    }
   }
   co_return winner.load();
 }

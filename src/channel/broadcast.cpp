@@ -36,8 +36,8 @@ bool broadcast_core::can_send() const noexcept {
 std::optional<std::size_t> broadcast_core::slot_to_fill() {
   // Only now has the one who left missed something, and the others must not take this for the end.
   if (deserter_ && !std::exchange(closed_, true)) {
-    failure_ = std::make_exception_ptr(
-        error("subscriber " + std::to_string(*deserter_) + " left its broadcast before the end"));
+    failure_ = std::make_exception_ptr(peer_left_error("subscriber " + std::to_string(*deserter_) +
+                                                       " left its broadcast before the end"));
   }
   if (closed_) {
     return std::nullopt;

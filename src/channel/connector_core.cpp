@@ -46,8 +46,9 @@ void connector_core::finish(std::size_t producer, std::exception_ptr failure) no
 void connector_core::consumer_left(std::size_t consumer) noexcept {
   update([&] {
     if (!ended_ && !failure_) {
-      failure_ = std::make_exception_ptr(error("consumer " + std::to_string(consumer) +
-                                               " left its connector before the end of the stream"));
+      failure_ = std::make_exception_ptr(
+          peer_left_error("consumer " + std::to_string(consumer) +
+                          " left its connector before the end of the stream"));
     }
   });
 }

@@ -58,8 +58,9 @@ bool gather_core::has_round() const {
   if (gone_ != 0 && filled_ != 0) {
     const auto missing =
         std::ranges::find_if(seats_, [](const seat& each) { return each.closed && !each.filled; });
-    throw error("every contributor must take part in each round of a gather, but contributor " +
-                std::to_string(missing - seats_.begin()) + " closed while another went on");
+    throw peer_left_error(
+        "every contributor must take part in each round of a gather, but contributor " +
+        std::to_string(missing - seats_.begin()) + " closed while another went on");
   }
   return filled_ != 0;
 }

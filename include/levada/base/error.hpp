@@ -58,6 +58,13 @@ class cancelled : public std::exception {
 
 namespace detail {
 
+/// Another party has left early. That is usually the echo of its failure or cancellation, which may
+/// still be on its way, so a group of tasks prefers to report that.
+class peer_left_error : public error {
+ public:
+  using error::error;
+};
+
 /// Whether `failure` holds an `Error`.
 template <class Error>
 bool holds(const std::exception_ptr& failure) noexcept {
