@@ -1,1 +1,8 @@
-sources = files()
+sources = files(
+  'all_test.cpp',
+  'generator_test.cpp',
+  'offload_test.cpp',
+  'race_test.cpp',
+  'task_group_test.cpp',
+  'task_test.cpp',
+)
