@@ -6,6 +6,8 @@
 #   script    runs as the test instead, and gets the program's path before `args`
 examples = {
   'asio_server': {'needs': boost, 'script': files('../test/runtime/asio_server_test.sh')},
+  'channels': {},
+  'connector': {},
 }
 
 foreach name, example : examples
