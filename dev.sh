@@ -47,7 +47,7 @@ build_packages=(
 )
 test_packages=(dataset-fashion-mnist graphviz)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
-bench_packages=(libbenchmark-dev libtbb-dev)
+bench_packages=(golang-go libbenchmark-dev libtbb-dev)
 lint_packages=(clang-19 clang-format-19 clang-tidy-19 git jq shellcheck)
 
 install_packages() {

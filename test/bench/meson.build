@@ -1,3 +1,22 @@
+# Peers that may be missing. A benchmark finds oneTBB by LEVADA_HAS_TBB, and Go by LEVADA_GO_PEER.
+tbb_peer = dependency('tbb', required: false, include_type: 'system')
+tbb_peer = declare_dependency(
+  dependencies: tbb_peer,
+  compile_args: tbb_peer.found() ? ['-DLEVADA_HAS_TBB'] : [],
+)
+go = find_program('go', required: false)
+go_peer = []
+peer_env = {}
+if go.found()
+  go_peer = custom_target(
+    input: 'channel.go',
+    output: 'channel_go',
+    command: [go, 'build', '-o', '@OUTPUT@', '@INPUT@'],
+    env: {'GOCACHE': meson.current_build_dir() / 'go-cache'},
+  )
+  peer_env = {'LEVADA_GO_PEER': go_peer.full_path()}
+endif
+
 # Each benchmark is one file, NAME.cpp, and runs with `meson test --benchmark`. Its settings:
 #   args      its arguments
 #   formats   true if it needs the formats module
@@ -5,6 +24,7 @@
 benchmarks = {
   'direct_reads': {'needs': [dependency('liburing', include_type: 'system')]},
   'gather': {},
+  'channel': {'needs': [tbb_peer]},
 }
 
 foreach name, bench : benchmarks
@@ -21,6 +41,14 @@ foreach name, bench : benchmarks
       include_directories: [include_directories('..'), private_include],
       build_by_default: false,
     )
-    benchmark(name, program, args: bench.get('args', []), timeout: 600, verbose: true)
+    benchmark(
+      name,
+      program,
+      args: bench.get('args', []),
+      env: peer_env,
+      depends: go_peer,
+      timeout: 600,
+      verbose: true,
+    )
   endif
 endforeach
