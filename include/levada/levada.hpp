@@ -44,6 +44,7 @@
 #include <levada/stages/flat_map.hpp>
 #include <levada/stages/for_each.hpp>
 #include <levada/stages/from.hpp>
+#include <levada/stages/from_channel.hpp>
 #include <levada/stages/generate.hpp>
 #include <levada/stages/indexed.hpp>
 #include <levada/stages/interleave.hpp>

@@ -100,6 +100,13 @@ void channel_core::drop_end(channel_side side) noexcept {
   }
 }
 
+bool channel_core::drop_receiver_unless_last() noexcept {
+  std::size_t ends = receiving_ends_.load();
+  while (ends != 1 && !receiving_ends_.compare_exchange_weak(ends, ends - 1)) {
+  }
+  return ends != 1;
+}
+
 // An element may hold the sender on which somebody awaits a reply, so it must go as soon as nobody
 // can receive it. Its destructor may do anything, and so runs outside the lock.
 void channel_core::discard_buffered() noexcept {

@@ -1,6 +1,7 @@
 sources = files(
   'asio.cpp',
   'blocking_pool.cpp',
+  'blocking_stream.cpp',
   'process_signals.cpp',
   'ring.cpp',
   'ring_driver.cpp',

@@ -4,6 +4,7 @@ sources = files(
   'cache.cpp',
   'concat.cpp',
   'filter.cpp',
+  'from_channel.cpp',
   'generate.cpp',
   'inner_reader.cpp',
   'interleave.cpp',

@@ -1,1 +1,4 @@
-sources = files()
+sources = files(
+  'conformance_test.cpp',
+  'subjects.cpp',
+)

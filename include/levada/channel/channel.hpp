@@ -73,6 +73,13 @@ class channel_end {
   }
 
  private:
+  /// Drops a receiver, unless that would destroy what is buffered. Says whether it did.
+  friend bool leave_to_other_receivers(channel_end& end) {
+    const bool left = end.core().drop_receiver_unless_last();
+    end.core_ = left ? nullptr : end.core_;
+    return left;
+  }
+
   channel_core* core_;
   channel_side side_;
 };

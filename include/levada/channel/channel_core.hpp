@@ -62,6 +62,8 @@ class channel_core {
 
   void add_end(channel_side side) noexcept;
   void drop_end(channel_side side) noexcept;
+  /// False, with nothing done, for the last receiver.
+  bool drop_receiver_unless_last() noexcept;
 
   void close(std::exception_ptr failure) noexcept;
   void rethrow_failure();

@@ -6,6 +6,8 @@
 
 #include <levada/async/task.hpp>
 #include <levada/base/natural.hpp>
+#include <levada/reader/reader.hpp>
+#include <levada/runtime/blocking_stream.hpp>
 #include <levada/runtime/outcome.hpp>
 
 namespace levada {
@@ -45,6 +47,12 @@ class runtime {
   template <class T>
   T block_on(task<T> work) {
     return detail::outcome_of(std::move(work), [this](task<void> body) { run(std::move(body)); });
+  }
+
+  /// Opens `source` as a range for a plain thread, which blocks while it waits.
+  template <class T>
+  blocking_stream<T> iterate(const reader<T>& source, const open_options& options = {}) {
+    return {*this, source.open(options)};
   }
 
   /// How many tasks can run at once.

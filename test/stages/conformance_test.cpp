@@ -1,0 +1,236 @@
+// Holds every stage, and random chains of them, to the model in subjects.cpp.
+// LEVADA_CHAINS sets how many random chains are tried, and LEVADA_SEED replays one.
+
+#include <cstdlib>
+
+#include <fmt/format.h>
+
+#include <levada/levada.hpp>
+
+#include "stages/model.hpp"
+#include "support/levada_test.hpp"
+
+namespace levada::test {
+namespace {
+
+/// Builds the same chain anew each time, with the parallelism and queues that `tuning` chooses.
+using chain_builder = std::function<chain(std::uint64_t tuning)>;
+
+constexpr std::uint64_t tried_epoch = 2;
+
+std::string text_of(std::span<const cell> all) {
+  std::string text;
+  for (const cell each : all) {
+    text += fmt::format(" {}{}", each.failed ? "!" : "", each.value);
+  }
+  return text;
+}
+
+/// Reads up to `most` elements, and stops after a failure. Notes the checkpoint after each element.
+task<cells> read_cells(stream<token>& source, std::size_t most, std::vector<std::string>* saved) {
+  cells all;
+  try {
+    while (all.size() < most) {
+      const std::optional<token> element = co_await source.next();
+      if (!element) {
+        break;
+      }
+      all.push_back({element->value});
+      if (saved != nullptr) {
+        saved->push_back(source.checkpoint().to_string());
+      }
+    }
+  } catch (const planted_error& failure) {
+    all.push_back({failure.value, true});
+  }
+  co_return all;
+}
+
+class trial {
+ public:
+  trial(chain_builder build, std::uint64_t seed) : build_(std::move(build)), tuning_(seed << 16U) {
+    const chain tried = build_(0);
+    expected_ = tried.model({.path = detail::derive_key(0, tried_epoch)});
+    if (const auto size = tried.real.size(); size && !tried.regroups_failures) {
+      require(*size == expected_.size(), fmt::format("its size() is {}", *size));
+    }
+    const auto failure = std::ranges::find_if(expected_, &cell::failed);
+    good_ = static_cast<std::size_t>(failure - expected_.begin());
+    expected_.resize(std::min(expected_.size(), good_ + 1));
+  }
+
+  /// The output, and a resume from every position with other tuning.
+  task<void> resume_everywhere() {
+    std::vector<std::string> saved;
+    co_await read_rest(std::nullopt, 0, &saved);
+    for (std::size_t place = 0; place < saved.size(); ++place) {
+      co_await read_rest(checkpoint::parse(saved[place]), std::min(place, good_), nullptr);
+    }
+  }
+
+  /// One or two elements from each stream, which resumes the one before and is then dropped.
+  task<void> resume_the_resumed() {
+    std::optional<checkpoint> from;
+    for (std::size_t place = 0; place < good_;) {
+      stream<token> source = open(from);
+      const std::size_t count = std::min<std::size_t>(1 + (tuning_ % 3 / 2), good_ - place);
+      const cells got = co_await read_cells(source, count, nullptr);
+      require_cells(got, std::span(expected_).subspan(place, count), from);
+      from = source.checkpoint();
+      place += count;
+    }
+  }
+
+  /// On the virtual clock, a sleep ends only once nothing else can run.
+  task<void> leave_everywhere() {
+    co_await levada::sleep_for(std::chrono::seconds(1));
+    for (std::size_t place = 0; place <= good_; ++place) {
+      const std::int64_t alive_before = token::alive;
+      std::optional<stream<token>> source = open(std::nullopt);
+      co_await read_cells(*source, place, nullptr);
+      if (tuning_ % 2 == 0) {
+        co_await source->close();
+        source.reset();
+      } else {
+        source.reset();
+        co_await levada::sleep_for(std::chrono::seconds(1));
+      }
+      require(token::alive == alive_before, fmt::format("leaving at {} leaves elements", place));
+    }
+  }
+
+ private:
+  stream<token> open(const std::optional<checkpoint>& from) {
+    return build_(++tuning_).real.open({.epoch = tried_epoch, .from = from});
+  }
+
+  task<void> read_rest(std::optional<checkpoint> from, std::size_t place,
+                       std::vector<std::string>* saved) {
+    stream<token> source = open(from);
+    if (saved != nullptr) {
+      saved->push_back(source.checkpoint().to_string());
+    }
+    const cells got = co_await read_cells(source, expected_.size() + 1, saved);
+    if (saved != nullptr) {
+      saved->push_back(source.checkpoint().to_string());  // After the end, or the failure.
+    }
+    co_await source.close();
+    require_cells(got, std::span(expected_).subspan(place), from);
+  }
+
+  void require_cells(const cells& got, std::span<const cell> wanted,
+                     const std::optional<checkpoint>& from) const {
+    if (!std::ranges::equal(got, wanted)) {
+      require(false, fmt::format("from {}\n it gives{}\n but must give{}",
+                                 from ? from->to_string() : "the start", text_of(got),
+                                 text_of(wanted)));
+    }
+  }
+
+  void require(bool holds, const std::string& otherwise) const {
+    if (!holds) {
+      throw std::logic_error(
+          fmt::format("{}\n {}", fmt::join(detail::fingerprint(build_(0).plan()), " | "), otherwise));
+    }
+  }
+
+  chain_builder build_;
+  std::uint64_t tuning_;
+  cells expected_;        // Up to the first failure, which ends a stream.
+  std::size_t good_ = 0;  // The elements before that.
+};
+
+/// Counts a failure, and goes on with the next chain.
+void conform(const chain_builder& build, std::uint64_t seed, runtime* threads) {
+  try {
+    trial tried(build, seed);
+    simulation({.seed = seed, .concurrency = 1 + (seed % 8)}).block_on(tried.resume_everywhere());
+    simulation({.seed = seed + 1}).block_on(tried.resume_the_resumed());
+    simulation({.seed = seed + 2}).block_on(tried.leave_everywhere());
+    if (threads != nullptr) {
+      threads->block_on(tried.resume_everywhere());
+    }
+  } catch (const std::exception& failure) {
+    BOOST_ERROR("seed " << seed << ": " << failure.what());
+    return;
+  }
+  BOOST_TEST(token::alive == 0);
+}
+
+choices choices_for(std::uint64_t seed, std::uint64_t tuning) {
+  return {.shape = random_generator(seed), .tuning = random_generator(tuning)};
+}
+
+const subject& subject_named(std::string_view name) {
+  return *std::ranges::find(subjects(), name, &subject::name);
+}
+
+chain random_chain(std::uint64_t seed, std::uint64_t tuning) {
+  constexpr std::size_t longest = 24;
+  choices draw = choices_for(seed, tuning);
+  chain made = some_source(draw.between(0, 20), draw);
+  for (std::uint64_t left = draw.between(2, 6); left != 0; --left) {
+    made = subjects().at(draw.shape.below(subjects().size())).extend(made, draw);
+  }
+  if (made.may_fail && draw.shape.chance(0.7)) {
+    made = subject_named("skip_errors").extend(made, draw);
+  }
+  if (draw.shape.chance(0.3)) {
+    return made;
+  }
+  return made.then(made.real | levada::take(longest), [](cells all) {
+    all.resize(std::min(all.size(), std::size_t{longest}));
+    return all;
+  });
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(conformance)
+
+BOOST_AUTO_TEST_CASE(every_stage_follows_its_model) {
+  runtime threads({.threads = 4});
+  for (const subject& tried : subjects()) {
+    BOOST_TEST_CONTEXT(tried.name) {
+      for_each_seed(6, [&](std::uint64_t seed) {
+        const auto build = [&](std::uint64_t tuning) {
+          choices draw = choices_for(seed, tuning);
+          return tried.extend(some_source(3 * seed, draw), draw);
+        };
+        conform(build, seed, &threads);
+      });
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(every_stage_hands_on_an_error_at_every_position) {
+  constexpr std::size_t length = 7;
+  for (const subject& tried : subjects()) {
+    BOOST_TEST_CONTEXT(tried.name) {
+      for_each_seed(2 * length, [&](std::uint64_t seed) {
+        const auto build = [&](std::uint64_t tuning) {
+          choices draw = choices_for(seed, tuning);
+          const chain source = some_source(length, draw);
+          const std::int64_t bad = source.model({}).at(seed / 2).value;
+          const auto fails = [bad](std::int64_t value) { return value == bad; };
+          const chain made = tried.extend(failing(source, fails, draw), draw);
+          return seed % 2 == 0 ? made : subject_named("skip_errors").extend(made, draw);
+        };
+        conform(build, seed, nullptr);
+      });
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(random_chains_follow_their_model) {
+  const char* const asked = std::getenv("LEVADA_CHAINS");
+  runtime threads({.threads = 4});
+  for_each_seed(asked != nullptr ? std::stoull(asked) : 1000, [&](std::uint64_t seed) {
+    conform([seed](std::uint64_t tuning) { return random_chain(seed, tuning); }, seed,
+            seed % 8 == 0 ? &threads : nullptr);
+  });
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace levada::test
