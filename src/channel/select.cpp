@@ -56,8 +56,8 @@ const select_case* first_to_succeed(std::span<select_case* const> cases, std::si
 
 }  // namespace
 
-bool selection::suspend(fiber& self, std::span<select_case* const> cases,
-                        std::span<spin_lock*> locks, select_order order) {
+bool select_run::suspend(fiber& self, std::span<select_case* const> cases,
+                         std::span<spin_lock*> locks, select_order order) {
   at_least_one(cases.size(), "the number of cases in a select");
   if (winner_ != nullptr) {
     throw_awaited_twice();
@@ -94,7 +94,7 @@ bool selection::suspend(fiber& self, std::span<select_case* const> cases,
   return self.park();
 }
 
-const select_case* selection::winner() {
+const select_case* select_run::winner() {
   for (select_case* const each : std::exchange(enlisted_, {})) {
     if (each->delist()) {
       winner_ = each;

@@ -121,16 +121,16 @@ class trial {
   void require_cells(const cells& got, std::span<const cell> wanted,
                      const std::optional<checkpoint>& from) const {
     if (!std::ranges::equal(got, wanted)) {
-      require(false, fmt::format("from {}\n it gives{}\n but must give{}",
-                                 from ? from->to_string() : "the start", text_of(got),
-                                 text_of(wanted)));
+      require(false,
+              fmt::format("from {}\n it gives{}\n but must give{}",
+                          from ? from->to_string() : "the start", text_of(got), text_of(wanted)));
     }
   }
 
   void require(bool holds, const std::string& otherwise) const {
     if (!holds) {
-      throw std::logic_error(
-          fmt::format("{}\n {}", fmt::join(detail::fingerprint(build_(0).plan()), " | "), otherwise));
+      throw std::logic_error(fmt::format(
+          "{}\n {}", fmt::join(detail::fingerprint(build_(0).plan()), " | "), otherwise));
     }
   }
 

@@ -442,7 +442,8 @@ chain with_loop(const chain& input, choices& draw) {
   const loop_options options{.in_flight = 1 + draw.tuning.below(5),
                              .window = 1 + draw.tuning.below(12)};
   return input.then(input.real | levada::loop(step, until, options), [](const cells& all) {
-    return each_value(all, [](std::int64_t value, std::size_t) { return cell{(value + 4) / 5 * 5}; });
+    return each_value(all,
+                      [](std::int64_t value, std::size_t) { return cell{(value + 4) / 5 * 5}; });
   });
 }
 
@@ -597,7 +598,8 @@ chain failing(const chain& input, const std::function<bool(std::int64_t)>& fails
     return fails(element.value) ? throw planted_error(element.value) : std::move(element);
   };
   chain made = input.then(mapped(input.real, check, draw), [=](const cells& all) {
-    return each_value(all, [&](std::int64_t value, std::size_t) { return cell{value, fails(value)}; });
+    return each_value(all,
+                      [&](std::int64_t value, std::size_t) { return cell{value, fails(value)}; });
   });
   made.may_fail = true;
   return made;

@@ -39,7 +39,7 @@ class deadline_case final : public select_case {
 enum class select_order : unsigned char { fair, as_written };
 
 /// One run of the steps in select_case.hpp.
-class selection {
+class select_run {
  public:
   /// As an awaiter's `suspend`. `locks` is scratch space, as long as `cases`.
   bool suspend(fiber& self, std::span<select_case* const> cases, std::span<spin_lock*> locks,
@@ -149,11 +149,11 @@ class [[nodiscard]] select_awaiter : public awaiter<select_awaiter<Shape, Argume
 
   bool suspend(fiber& self) {
     std::apply([this](auto&... each) { list_cases(each...); }, arguments_);
-    return selection_.suspend(self, cases_, locks_, Shape::order);
+    return run_.suspend(self, cases_, locks_, Shape::order);
   }
 
   [[nodiscard]] auto await_resume() {
-    const select_case* const winner = selection_.winner();
+    const select_case* const winner = run_.winner();
     return std::apply([winner](auto&... each) { return Shape::result(each.result(winner)...); },
                       arguments_);
   }
@@ -177,7 +177,7 @@ class [[nodiscard]] select_awaiter : public awaiter<select_awaiter<Shape, Argume
   std::tuple<select_argument<Arguments>...> arguments_;
   one_for_each_case<select_case*> cases_{};
   one_for_each_case<spin_lock*> locks_{};
-  selection selection_;
+  select_run run_;
 };
 
 struct every_result {

@@ -68,7 +68,8 @@ shared_recipe from_channel_recipe(const run_type& type, std::unique_ptr<channel_
 template <class T>
 reader<T> from_channel(receiver<T> source) {
   return detail::reader_of<T>(detail::from_channel_recipe(
-      detail::run_type_of<T>, std::make_unique<detail::typed_channel_source<T>>(std::move(source))));
+      detail::run_type_of<T>,
+      std::make_unique<detail::typed_channel_source<T>>(std::move(source))));
 }
 
 }  // namespace levada
