@@ -141,14 +141,14 @@ class trial {
 };
 
 /// Counts a failure, and goes on with the next chain.
-void conform(const chain_builder& build, std::uint64_t seed, runtime* threads) {
+void conform(const chain_builder& build, std::uint64_t seed, bool on_threads) {
   try {
     trial tried(build, seed);
     simulation({.seed = seed, .concurrency = 1 + (seed % 8)}).block_on(tried.resume_everywhere());
     simulation({.seed = seed + 1}).block_on(tried.resume_the_resumed());
     simulation({.seed = seed + 2}).block_on(tried.leave_everywhere());
-    if (threads != nullptr) {
-      threads->block_on(tried.resume_everywhere());
+    if (on_threads) {
+      runtime({.threads = 1 + (seed % 5)}).block_on(tried.resume_everywhere());
     }
   } catch (const std::exception& failure) {
     BOOST_ERROR("seed " << seed << ": " << failure.what());
@@ -189,7 +189,6 @@ chain random_chain(std::uint64_t seed, std::uint64_t tuning) {
 BOOST_AUTO_TEST_SUITE(conformance)
 
 BOOST_AUTO_TEST_CASE(every_stage_follows_its_model) {
-  runtime threads({.threads = 4});
   for (const subject& tried : subjects()) {
     BOOST_TEST_CONTEXT(tried.name) {
       for_each_seed(6, [&](std::uint64_t seed) {
@@ -197,7 +196,7 @@ BOOST_AUTO_TEST_CASE(every_stage_follows_its_model) {
           choices draw = choices_for(seed, tuning);
           return tried.extend(some_source(3 * seed, draw), draw);
         };
-        conform(build, seed, &threads);
+        conform(build, seed, true);
       });
     }
   }
@@ -216,7 +215,7 @@ BOOST_AUTO_TEST_CASE(every_stage_hands_on_an_error_at_every_position) {
           const chain made = tried.extend(failing(source, fails, draw), draw);
           return seed % 2 == 0 ? made : subject_named("skip_errors").extend(made, draw);
         };
-        conform(build, seed, nullptr);
+        conform(build, seed, false);
       });
     }
   }
@@ -224,10 +223,9 @@ BOOST_AUTO_TEST_CASE(every_stage_hands_on_an_error_at_every_position) {
 
 BOOST_AUTO_TEST_CASE(random_chains_follow_their_model) {
   const char* const asked = std::getenv("LEVADA_CHAINS");
-  runtime threads({.threads = 4});
   for_each_seed(asked != nullptr ? std::stoull(asked) : 1000, [&](std::uint64_t seed) {
     conform([seed](std::uint64_t tuning) { return random_chain(seed, tuning); }, seed,
-            seed % 8 == 0 ? &threads : nullptr);
+            seed % 8 == 0);
   });
 }
 
