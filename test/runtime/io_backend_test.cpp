@@ -9,7 +9,6 @@
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <levada/io/driver.hpp>
@@ -33,7 +32,7 @@ task<std::string> contents_of(std::string path) {
   co_return std::string(bytes.as<char>().begin(), bytes.as<char>().end());
 }
 
-/// Makes one system call fail in this process from now on, as a container's filter does.
+/// Makes one system call fail, as a container's filter does, in this thread and those it starts.
 bool refuse(unsigned call, unsigned error) {
   std::array<sock_filter, 4> filter{{{BPF_LD | BPF_W | BPF_ABS, 0, 0, offsetof(seccomp_data, nr)},
                                      {BPF_JMP | BPF_JEQ | BPF_K, 0, 1, call},
@@ -44,24 +43,20 @@ bool refuse(unsigned call, unsigned error) {
          ::prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
 }
 
-enum class verdict : unsigned char { fell_back, no_filters, kept_rings, misread, forced_in_vain };
+constexpr const char* no_filters = "this system has no seccomp filters";
 
-verdict try_without(unsigned call, unsigned error, const std::string& path) {
+std::string try_without(unsigned call, unsigned error, const std::string& path) {
   if (!refuse(call, error)) {
-    return verdict::no_filters;
+    return no_filters;
   }
   levada::runtime runtime({.threads = 2});
-  if (runtime.io_backend() != "threads") {
-    return verdict::kept_rings;
-  }
-  if (runtime.block_on(contents_of(path)) != "the same") {
-    return verdict::misread;
-  }
+  const std::string verdict =
+      std::string(runtime.io_backend()) + " read " + runtime.block_on(contents_of(path));
   try {
     const levada::runtime forced({.io = io_backend::io_uring});
-    return verdict::forced_in_vain;
+    return verdict + "; io_uring was forced";
   } catch (const levada::io_error&) {
-    return verdict::fell_back;
+    return verdict + "; io_uring cannot be forced";
   }
 }
 
@@ -96,19 +91,13 @@ BOOST_AUTO_TEST_CASE(threads_take_over_where_a_filter_refuses_rings) {
                                                                {SYS_io_uring_register, EPERM},
                                                                {SYS_io_uring_enter, EPERM}}};
   for (const auto& [call, error] : refusals) {
-    const pid_t child = ::fork();
-    BOOST_TEST_REQUIRE(child >= 0);
-    if (child == 0) {
-      [&]() noexcept { ::_exit(static_cast<int>(try_without(call, error, path))); }();
-    }
-    int status = 0;
-    BOOST_TEST_REQUIRE(::waitpid(child, &status, 0) == child);
-    BOOST_TEST_REQUIRE(WIFEXITED(status));
-    if (WEXITSTATUS(status) == static_cast<int>(verdict::no_filters)) {
-      BOOST_WARN_MESSAGE(false, "this system has no seccomp filters");
+    const std::string verdict =
+        std::async(std::launch::async, try_without, call, error, path).get();
+    if (verdict == no_filters) {
+      BOOST_WARN_MESSAGE(false, verdict);
       return;
     }
-    BOOST_TEST(WEXITSTATUS(status) == static_cast<int>(verdict::fell_back));
+    BOOST_TEST(verdict == "threads read the same; io_uring cannot be forced");
   }
 }
 
