@@ -28,6 +28,9 @@
 #include <levada/data/record.hpp>
 #include <levada/data/record_batch.hpp>
 #include <levada/data/schema.hpp>
+#include <levada/formats/to_json.hpp>
+#include <levada/formats/write.hpp>
+#include <levada/formats/writer.hpp>
 #include <levada/graph/graph.hpp>
 #include <levada/reader/checkpoint.hpp>
 #include <levada/reader/reader.hpp>

@@ -102,8 +102,8 @@ task<file> file::open(std::string path, file_open_options options) {
 }
 
 task<file> file::create(std::string path, if_exists taken) {
-  const int flags =
-      O_WRONLY | O_CREAT | (taken == if_exists::fail ? O_EXCL : O_TRUNC) | common_flags;
+  const int flags = O_WRONLY | O_CREAT | (taken == if_exists::fail ? O_EXCL : 0) |
+                    (taken == if_exists::truncate ? O_TRUNC : 0) | common_flags;
   int descriptor = co_await open_descriptor(path, flags);
   while (descriptor == -ENXIO) {
     const std::optional<file_status> found = co_await status_of(path);

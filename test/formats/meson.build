@@ -1,1 +1,5 @@
-sources = files()
+sources = files(
+  'encoding_test.cpp',
+  'publishing_test.cpp',
+  'resuming_test.cpp',
+)

@@ -28,7 +28,7 @@ struct file_open_options {
 };
 
 /// What `file::create` does about a path that is taken.
-enum class if_exists : unsigned char { fail, truncate };
+enum class if_exists : unsigned char { fail, truncate, keep };
 
 /// Offsets, sizes and addresses of direct reads are multiples of this.
 inline constexpr std::size_t direct_alignment = 4096;

@@ -1,0 +1,68 @@
+#pragma once
+
+// What holds for every way of writing:
+// - A path that ends in ".gz" or ".tgz" is compressed with gzip, and ".zst" or ".zstd" with zstd.
+// - A file appears whole and durable, or not at all. Shards appear one by one.
+// - "-" is standard output. It, a FIFO and a device are written in place.
+// - A record that the format cannot hold is a `data_error`, and a failed write an `io_error`.
+// - The same records and options give the same bytes.
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <levada/async/task.hpp>
+#include <levada/base/natural.hpp>
+#include <levada/data/record.hpp>
+#include <levada/reader/reader.hpp>
+
+namespace levada {
+
+struct write_options {
+  /// Starts a new file after so many records. The path then has `{}` for the number, from "00000".
+  natural records_per_shard = automatic;
+  /// Replaces a file that is in the way, in one step.
+  bool overwrite = false;
+  /// Of the compression: 0 to 3 for gzip (by default 2), 1 to 19 for zstd (by default 3).
+  natural level = automatic;
+  /// For TFRecord: rounds float64 columns to the 32 bits that an Example has.
+  bool narrow_floats = false;
+  /// For TFRecord: a record's one string is the payload itself, rather than a part of an Example.
+  bool raw = false;
+  /// A file in which to keep the progress. After a failure, a cancellation or a crash, the same
+  /// call continues from there and gives the same bytes. Once it has finished, it does nothing.
+  std::string_view checkpoint = {};
+};
+
+/// What has been written, by this call and those that it continues.
+struct write_summary {
+  std::uint64_t records = 0;
+  std::uint64_t files = 0;
+  std::uint64_t bytes = 0;  ///< After compression.
+};
+
+// Each of these reads epoch 0 of `source`, and closes it. Bad options are thrown by the call
+// itself.
+
+/// A line for each string, or for each record whose only column is a string.
+/// A string that would not read back as one line is refused.
+task<write_summary> write_lines(reader<std::string> source, std::string path,
+                                write_options options = {});
+task<write_summary> write_lines(reader<record> source, std::string path,
+                                write_options options = {});
+
+/// A line of `to_json` for each record.
+task<write_summary> write_jsonl(reader<record> source, std::string path,
+                                write_options options = {});
+
+/// A `tf.train.Example` for each record, or a `SequenceExample` if it has lists of lists.
+/// Shapes are flattened, and a null is an absent feature.
+task<write_summary> write_tfrecord(reader<record> source, std::string path,
+                                   write_options options = {});
+
+/// A WebDataset sample for each record: a member "KEY.COLUMN" for each value that is not null.
+/// The key is the column "__key__", or else the record's number. Strings are stored as they are,
+/// and other values as JSON.
+task<write_summary> write_tar(reader<record> source, std::string path, write_options options = {});
+
+}  // namespace levada

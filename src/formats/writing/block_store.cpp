@@ -1,0 +1,199 @@
+#include "formats/writing/block_store.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include <levada/async/all.hpp>
+#include <levada/async/time.hpp>
+#include <levada/base/random.hpp>
+#include <levada/io/file_system.hpp>
+
+#include "formats/writing/json_text.hpp"
+
+namespace levada::detail {
+namespace {
+
+constexpr std::size_t longest_write_checkpoint = std::size_t{16} << 20U;
+constexpr std::size_t longest_draft_tail = 4096;
+
+/// After a save, the work goes on for this many times as long as the save took.
+constexpr int work_per_save = 10;
+
+std::string_view characters_in(const buffer& bytes) noexcept {
+  return {bytes.as<char>().data(), bytes.size()};
+}
+
+task<void> compress_in_place(const output_plan& plan, output_block& block) {
+  block.compressed = compress_block(plan, text_in(block.bytes), block.starts_file, block.ends_file);
+  co_return;
+}
+
+}  // namespace
+
+task<void> block_store::load_checkpoint() {
+  if (!resumable()) {
+    co_return;
+  }
+  const std::optional<file_status> found = co_await status_of(plan_.checkpoint);
+  if (found && found->kind != file_kind::regular) {
+    throw checkpoint_error("a checkpoint must be an ordinary file");
+  }
+  if (found && found->size != 0) {  // An empty one is as `mktemp` leaves it.
+    const file source = co_await file::open(plan_.checkpoint);
+    const buffer text = co_await source.read_at(
+        0, std::min<std::uint64_t>(source.size(), longest_write_checkpoint));
+    state_ = write_state::parse(characters_in(text), plan_.description());
+  }
+}
+
+task<void> block_store::open() {
+  if (state_.files == 0) {
+    co_await create_file();
+  } else {
+    co_await recover();
+  }
+}
+
+task<void> block_store::create_file() {
+  file_.emplace(plan_.path_of(state_.files), plan_.options.overwrite,
+                resumable() ? draft_kind::named : draft_kind::unnamed);
+  co_await file_->create();
+  if (resumable() && file_->in_place()) {
+    throw usage_error(
+        fmt::format("with the option checkpoint the output must be an ordinary file, but {} is not",
+                    plan_.path));
+  }
+  ++state_.files;
+  state_.file_ended = false;
+  state_.file_size = state_.tail_size = 0;
+  state_.tail_digest = detail::digest("");
+  state_.sum = {};
+}
+
+task<void> block_store::recover() {
+  const auto lost = [](const std::string& path) {
+    return checkpoint_error(
+        fmt::format("the checkpoint counts on {}, but that is missing or has changed; to start "
+                    "anew, remove the checkpoint",
+                    path));
+  };
+  for (std::uint64_t shard = 0; shard + 1 < state_.files; ++shard) {
+    const std::optional<file_status> found = co_await status_of(plan_.path_of(shard));
+    if (!found) {
+      throw lost(plan_.path_of(shard));
+    }
+  }
+
+  const std::string path = plan_.path_of(state_.files - 1);
+  file_.emplace(path, plan_.options.overwrite, draft_kind::named);
+  const std::string draft = co_await file_->locate_draft();
+  const bool has_draft = co_await is_latest_file(draft);
+  bool published = false;
+  if (state_.file_ended && !(has_draft && plan_.options.overwrite)) {
+    published = co_await is_latest_file(path);
+  }
+  if (published) {
+    if (has_draft) {  // Where a rename is a link and a removal, it may have stopped between them.
+      co_await remove_file(draft);
+    }
+  } else if (!has_draft) {
+    throw lost(state_.file_ended ? path : draft);
+  } else {
+    co_await file_->continue_at(state_.file_size);
+    if (state_.file_ended) {
+      co_await file_->publish();
+    }
+  }
+  if (state_.file_ended) {
+    file_.reset();
+  }
+}
+
+task<bool> block_store::is_latest_file(std::string path) const {
+  const std::optional<file_status> found = co_await status_of(path);
+  if (!found || found->kind != file_kind::regular || found->size < state_.file_size ||
+      (state_.file_ended && found->size != state_.file_size)) {
+    co_return false;
+  }
+  const file source = co_await file::open(path);
+  const buffer tail = co_await source.read_at(state_.file_size - state_.tail_size,
+                                              std::min(state_.tail_size, longest_draft_tail));
+  co_return detail::digest(characters_in(tail)) == state_.tail_digest;
+}
+
+task<void> block_store::store(std::span<output_block> blocks) {
+  if (plan_.codec != output_codec::none) {
+    std::vector<task<void>> jobs;
+    for (output_block& block : blocks) {
+      jobs.push_back(compress_in_place(plan_, block));
+    }
+    co_await levada::all(std::move(jobs));
+  }
+  for (output_block& block : blocks) {
+    co_await store_one(block);
+  }
+}
+
+task<void> block_store::store_one(output_block& block) {
+  if (block.starts_file && !file_) {
+    co_await create_file();
+  }
+  if (file_) {
+    co_await write(block);
+  }
+  state_.encoding = block.after;
+  state_.input = std::move(block.input);
+  state_.finished = block.last;
+
+  const time_point start = co_await levada::now();
+  const bool saves = resumable() && (block.ends_file || block.last || start >= next_save_);
+  if (file_ && (saves || block.ends_file)) {
+    co_await file_->sync();
+  }
+  if (saves) {
+    // The sync is not counted: the bytes would have to reach the device anyway.
+    const time_point synced = co_await levada::now();
+    co_await save_checkpoint();
+    const time_point saved = co_await levada::now();
+    next_save_ = saved + (work_per_save * (saved - synced));
+  }
+  if (block.ends_file) {
+    co_await file_->publish();
+    file_.reset();
+  }
+}
+
+task<void> block_store::write(output_block& block) {
+  if (plan_.codec == output_codec::gzip) {
+    state_.sum.add(text_in(block.bytes));
+    if (block.ends_file) {
+      state_.sum.append_trailer(block.compressed);
+    }
+  }
+  const std::string_view bytes =
+      text_in(plan_.codec == output_codec::none ? block.bytes : block.compressed);
+  co_await file_->write(bytes);
+  state_.bytes += bytes.size();
+  state_.file_size += bytes.size();
+  state_.file_ended = block.ends_file;
+  if (resumable() && !bytes.empty()) {
+    state_.tail_size = std::min(bytes.size(), longest_draft_tail);
+    state_.tail_digest = detail::digest(bytes.substr(bytes.size() - state_.tail_size));
+  }
+}
+
+task<void> block_store::save_checkpoint() {
+  const std::string text = state_.to_string(plan_.description());
+  output_file saved(plan_.checkpoint, true, draft_kind::named);
+  co_await saved.create();
+  co_await saved.write(text);
+  co_await saved.sync();
+  if (file_) {
+    co_await file_->keep_draft();
+  }
+  co_await saved.publish();
+}
+
+}  // namespace levada::detail

@@ -1,0 +1,60 @@
+#pragma once
+
+// A checkpoint never says more than the disk holds, and the disk may hold more than it says:
+//
+//   within a file   write the draft, sync it, save.       A resume cuts the draft back.
+//   at a file's end write the draft, sync it, save, name. A resume names the draft if it is there.
+//
+// Drafts, the checkpoint's own too, have fixed names, so a resume reuses any that a crash left.
+
+#include <optional>
+#include <span>
+
+#include <levada/async/executor.hpp>
+#include <levada/async/task.hpp>
+
+#include "formats/writing/output_block.hpp"
+#include "formats/writing/output_file.hpp"
+#include "formats/writing/write_state.hpp"
+
+namespace levada::detail {
+
+/// Compresses blocks, puts them in their files, and keeps the checkpoint.
+class block_store {
+ public:
+  explicit block_store(const output_plan& plan) noexcept : plan_(plan) {}
+
+  /// Takes over the state of the plan's checkpoint, if there is one. It changes no file.
+  task<void> load_checkpoint();
+
+  /// Opens the first file, or brings the files in line with the checkpoint.
+  task<void> open();
+
+  /// Takes the next blocks. It compresses them all at once.
+  task<void> store(std::span<output_block> blocks);
+
+  /// After `open`: whether the output is a pipe or a device.
+  [[nodiscard]] bool in_place() const noexcept { return file_ && file_->in_place(); }
+
+  [[nodiscard]] const write_state& state() const noexcept { return state_; }
+  [[nodiscard]] write_summary summary() const noexcept {
+    return {state_.encoding.records, state_.files, state_.bytes};
+  }
+
+ private:
+  [[nodiscard]] bool resumable() const noexcept { return !plan_.checkpoint.empty(); }
+
+  task<void> create_file();
+  task<void> recover();
+  task<bool> is_latest_file(std::string path) const;
+  task<void> store_one(output_block& block);
+  task<void> write(output_block& block);
+  task<void> save_checkpoint();
+
+  const output_plan& plan_;
+  write_state state_;
+  std::optional<output_file> file_;
+  time_point next_save_ = time_point::min();
+};
+
+}  // namespace levada::detail

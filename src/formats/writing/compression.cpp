@@ -1,0 +1,96 @@
+#include "formats/writing/compression.hpp"
+
+#include <array>
+#include <memory>
+#include <new>
+
+#include <zstd.h>
+
+#include <fmt/core.h>
+#include <isa-l/crc.h>
+#include <isa-l/igzip_lib.h>
+
+#include "formats/writing/json_text.hpp"
+
+namespace levada::detail {
+namespace {
+
+/// Appends deflate blocks that end on a byte and refer to nothing before them.
+void deflate_piece(std::string_view plain, std::uint64_t level, bool last, byte_vector& out) {
+  const buffer workspace = buffer::allocate(ISAL_DEF_LVL3_DEFAULT);
+  const auto stream = std::make_unique<isal_zstream>();
+  isal_deflate_stateless_init(stream.get());
+  stream->level = static_cast<std::uint32_t>(level);
+  stream->level_buf = workspace.as<std::uint8_t>().data();
+  stream->level_buf_size = ISAL_DEF_LVL3_DEFAULT;
+  stream->flush = last ? NO_FLUSH : FULL_FLUSH;
+  stream->end_of_stream = last ? 1 : 0;
+  // NOLINTNEXTLINE(*-const-cast): it is only read.
+  stream->next_in = const_cast<std::uint8_t*>(detail::array_at<std::uint8_t>(plain.data()));
+  stream->avail_in = static_cast<std::uint32_t>(plain.size());
+
+  // What does not shrink is stored, at 5 bytes for each 64 KiB.
+  const std::size_t room = plain.size() + (plain.size() / 1024) + 1024;
+  stream->next_out = static_cast<std::uint8_t*>(static_cast<void*>(out.extend(room)));
+  stream->avail_out = static_cast<std::uint32_t>(room);
+  if (const int status = isal_deflate_stateless(stream.get()); status != COMP_OK) {
+    throw error(fmt::format("gzip compression failed with ISA-L's status {}", status));
+  }
+  out.truncate(out.size() - stream->avail_out);
+}
+
+byte_vector gzip_block(std::string_view plain, std::uint64_t level, bool first, bool last) {
+  // Deflate, with no name and no time, on Unix.
+  constexpr std::array<unsigned char, 10> header{0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 3};
+  constexpr std::size_t longest_piece = std::size_t{1} << 30U;  // ISA-L counts in 32 bits.
+  byte_vector out;
+  if (first) {
+    out.push(header);
+  }
+  for (; plain.size() > longest_piece; plain.remove_prefix(longest_piece)) {
+    deflate_piece(plain.substr(0, longest_piece), level, false, out);
+  }
+  deflate_piece(plain, level, last, out);
+  return out;
+}
+
+byte_vector zstd_block(std::string_view plain, std::uint64_t level) {
+  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
+                                                                     &ZSTD_freeCCtx);
+  if (!context) {
+    throw std::bad_alloc();
+  }
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, static_cast<int>(level));
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+  byte_vector out;
+  const std::size_t room = ZSTD_compressBound(plain.size());
+  const std::size_t size =
+      ZSTD_compress2(context.get(), out.extend(room), room, plain.data(), plain.size());
+  if (ZSTD_isError(size) != 0) {
+    throw error(fmt::format("zstd compression failed: {}", ZSTD_getErrorName(size)));
+  }
+  out.truncate(size);
+  return out;
+}
+
+}  // namespace
+
+byte_vector compress_block(const output_plan& plan, std::string_view plain, bool first, bool last) {
+  if (plain.empty()) {
+    plain = "";  // Not a null pointer.
+  }
+  return plan.codec == output_codec::gzip ? gzip_block(plain, plan.options.level, first, last)
+                                          : zstd_block(plain, plan.options.level);
+}
+
+void gzip_sum::add(std::string_view plain) noexcept {
+  crc = crc32_gzip_refl(crc, detail::array_at<unsigned char>(plain.data()), plain.size());
+  size += static_cast<std::uint32_t>(plain.size());
+}
+
+void gzip_sum::append_trailer(byte_vector& out) const {
+  out.push(crc);
+  out.push(size);
+}
+
+}  // namespace levada::detail

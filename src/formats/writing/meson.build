@@ -1,0 +1,17 @@
+sources += files(
+  'block_store.cpp',
+  'compression.cpp',
+  'encoder.cpp',
+  'field_tree.cpp',
+  'json_text.cpp',
+  'jsonl_encoder.cpp',
+  'lines_encoder.cpp',
+  'output_block.cpp',
+  'output_file.cpp',
+  'output_plan.cpp',
+  'tar_encoder.cpp',
+  'tfrecord_encoder.cpp',
+  'write.cpp',
+  'write_state.cpp',
+  'writer.cpp',
+)

@@ -1,0 +1,131 @@
+#include "formats/writing/output_plan.hpp"
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include <fmt/core.h>
+
+#include "data/support.hpp"
+#include "formats/writing/encoder.hpp"
+
+namespace levada::detail {
+namespace {
+
+struct codec_ending {
+  std::string_view ending;
+  std::string_view stands_for;
+  output_codec codec;
+};
+
+constexpr std::array<codec_ending, 5> codec_endings{{{".gz", "", output_codec::gzip},
+                                                     {".gzip", "", output_codec::gzip},
+                                                     {".tgz", ".tar", output_codec::gzip},
+                                                     {".zst", "", output_codec::zstd},
+                                                     {".zstd", "", output_codec::zstd}}};
+
+/// Endings that promise a compression which the file would not have.
+constexpr std::array<std::string_view, 6> foreign_endings{".bz2", ".xz",  ".lz4",
+                                                          ".br",  ".zip", ".7z"};
+
+std::string lower_file_name(std::string_view path) {
+  std::string name(path.substr(path.rfind('/') + 1));
+  std::ranges::transform(name, name.begin(), [](char each) {
+    return each >= 'A' && each <= 'Z' ? static_cast<char>(each - 'A' + 'a') : each;
+  });
+  return name;
+}
+
+const codec_ending* find_codec_ending(std::string_view name) {
+  const auto* const found = std::ranges::find_if(
+      codec_endings, [&](const codec_ending& each) { return name.ends_with(each.ending); });
+  return found == codec_endings.end() ? nullptr : found;
+}
+
+std::uint64_t compression_level(output_codec codec, natural asked) {
+  const bool gzip = codec == output_codec::gzip;
+  if (asked == automatic) {
+    return codec == output_codec::none ? 0 : gzip ? 2 : 3;
+  }
+  if (codec == output_codec::none) {
+    throw usage_error("the option level needs a path that ends in .gz or .zst");
+  }
+  const std::uint64_t least = gzip ? 0 : 1;
+  const std::uint64_t most = gzip ? 3 : 19;
+  if (asked < least || asked > most) {
+    throw usage_error(fmt::format("the option level must be from {} to {} for {}, but is {}", least,
+                                  most, gzip ? "gzip" : "zstd", asked.value()));
+  }
+  return asked;
+}
+
+}  // namespace
+
+output_codec codec_of_path(std::string_view path) {
+  const codec_ending* const found = find_codec_ending(lower_file_name(path));
+  return found == nullptr ? output_codec::none : found->codec;
+}
+
+std::string plain_file_name(std::string_view path) {
+  std::string name = lower_file_name(path);
+  if (const codec_ending* const found = find_codec_ending(name)) {
+    name.replace(name.size() - found->ending.size(), found->ending.size(), found->stands_for);
+  }
+  return name;
+}
+
+output_plan::output_plan(output_format kind, std::string pattern, const write_options& given)
+    : format(kind),
+      path(std::move(pattern)),
+      checkpoint(given.checkpoint),
+      options(given),
+      codec(codec_of_path(path)) {
+  options.checkpoint = {};
+  options.level = compression_level(codec, given.level);
+  at_least_one(options.records_per_shard, "the option records_per_shard");
+
+  const std::string name = lower_file_name(path);
+  if (name.empty()) {
+    throw usage_error(
+        fmt::format("the path to write must name a file, but is {}", in_quotes(path)));
+  }
+  if (std::ranges::any_of(foreign_endings, [&](auto ending) { return name.ends_with(ending); })) {
+    throw usage_error(fmt::format("{}: a compressed file's name must end in .gz or .zst", path));
+  }
+  const std::size_t braces = path.find("{}");
+  if (sharded() && (braces == std::string::npos || braces != path.rfind("{}"))) {
+    throw usage_error(fmt::format(
+        "{}: with the option records_per_shard, the path must have one {{}} for the shard's number",
+        path));
+  }
+  if (!sharded() && braces != std::string::npos) {
+    throw usage_error(fmt::format("{}: a path with {{}} needs the option records_per_shard", path));
+  }
+  if (format != output_format::tfrecord) {
+    options.raw = options.narrow_floats = false;
+  }
+  if (std::filesystem::path(checkpoint).lexically_normal() ==
+      std::filesystem::path(path_of(0)).lexically_normal()) {
+    throw usage_error(fmt::format("{}: the option checkpoint must name another file", path));
+  }
+}
+
+std::string output_plan::path_of(std::uint64_t shard) const {
+  return sharded() ? std::string(path).replace(path.find("{}"), 2, fmt::format("{:05}", shard))
+                   : path;
+}
+
+std::string output_plan::description() const {
+  // Without the folder, which may have moved.
+  std::string text = fmt::format("{} to {}", name_of(format),
+                                 in_quotes(std::string_view(path).substr(path.rfind('/') + 1)));
+  if (sharded()) {
+    text += fmt::format(", {} records a shard", options.records_per_shard.value());
+  }
+  if (codec != output_codec::none) {
+    text += fmt::format(", level {}", options.level.value());
+  }
+  return text + (options.raw ? ", raw" : "") + (options.narrow_floats ? ", narrow floats" : "");
+}
+
+}  // namespace levada::detail

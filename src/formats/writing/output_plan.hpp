@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <levada/formats/writer.hpp>
+
+namespace levada::detail {
+
+enum class output_codec : unsigned char { none, gzip, zstd };
+
+/// What to write and where: options that were checked, and that own their text.
+struct output_plan {
+  /// Throws `usage_error`.
+  output_plan(output_format kind, std::string pattern, const write_options& given);
+
+  [[nodiscard]] bool sharded() const noexcept { return options.records_per_shard != automatic; }
+
+  /// The path of the file with this number.
+  [[nodiscard]] std::string path_of(std::uint64_t shard) const;
+
+  /// All that decides the names and the bytes of the files. Part of the checkpoint format.
+  [[nodiscard]] std::string description() const;
+
+  output_format format;
+  std::string path;
+  std::string checkpoint;
+  write_options options;  ///< Without its `checkpoint`, and with its `level` chosen.
+  output_codec codec;
+};
+
+/// The compression that a file's name asks for, in any letter case.
+output_codec codec_of_path(std::string_view path);
+
+/// The last part of a path in lower case, without the ending of its compression.
+std::string plain_file_name(std::string_view path);
+
+}  // namespace levada::detail

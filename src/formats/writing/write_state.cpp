@@ -1,0 +1,92 @@
+// Format version 1:
+//
+//   {"levada_write": 1, "output": "jsonl to \"a.jsonl\"", the numbers below, "input": "a stream's
+//    checkpoint", "check": "16 hexadecimal digits: the digest of the object without this member"}
+
+#include "formats/writing/write_state.hpp"
+
+#include <boost/json/parse.hpp>
+#include <boost/json/serialize.hpp>
+#include <boost/json/value.hpp>
+#include <fmt/core.h>
+
+#include <levada/base/random.hpp>
+
+namespace levada::detail {
+namespace {
+
+constexpr std::uint64_t write_state_version = 1;
+
+template <class State, class Visit>
+void for_each_state_number(State& state, Visit visit) {
+  visit("records", state.encoding.records);
+  visit("last_key", state.encoding.last_key);
+  visit("files", state.files);
+  visit("bytes", state.bytes);
+  visit("finished", state.finished);
+  visit("file_ended", state.file_ended);
+  visit("file_size", state.file_size);
+  visit("gzip_crc", state.sum.crc);
+  visit("gzip_size", state.sum.size);
+  visit("tail_size", state.tail_size);
+  visit("tail_digest", state.tail_digest);
+}
+
+std::string check_of_state(const boost::json::object& content) {
+  return fmt::format("{:016x}", detail::digest(boost::json::serialize(content)));
+}
+
+write_state state_from(boost::json::object& content, std::string_view description) {
+  const auto version = content.at("levada_write").to_number<std::uint64_t>();
+  if (version != write_state_version) {
+    throw checkpoint_error(fmt::format(
+        "the checkpoint's version must be {}, but is {}; continue with the release that wrote it",
+        write_state_version, version));
+  }
+  const std::string check(content.at("check").as_string());
+  content.erase("check");
+  if (check != check_of_state(content)) {
+    throw checkpoint_error("the checkpoint is damaged: its check does not match its content");
+  }
+  if (const std::string_view saved = content.at("output").as_string(); saved != description) {
+    throw checkpoint_error(
+        fmt::format("the checkpoint is from writing {}, but this writes {}", saved, description));
+  }
+  write_state state;
+  for_each_state_number(state, [&]<class T>(const char* name, T& number) {
+    number = static_cast<T>(content.at(name).to_number<std::uint64_t>());
+  });
+  state.input = levada::checkpoint::parse(content.at("input").as_string());
+  return state;
+}
+
+}  // namespace
+
+write_state write_state::parse(std::string_view text, std::string_view description) {
+  boost::system::error_code fault;
+  boost::json::value document = boost::json::parse(text, fault);
+  if (fault || !document.is_object() || !document.get_object().contains("levada_write")) {
+    throw checkpoint_error("this file is no checkpoint of a write, or is damaged");
+  }
+  try {
+    return state_from(document.get_object(), description);
+  } catch (const checkpoint_error&) {
+    throw;
+  } catch (const std::exception&) {
+    throw checkpoint_error("the checkpoint is damaged: a member is missing, or of the wrong type");
+  }
+}
+
+std::string write_state::to_string(std::string_view description) const {
+  boost::json::object content;
+  content["levada_write"] = write_state_version;
+  content["output"] = description;
+  for_each_state_number(*this,
+                        [&](const char* name, std::uint64_t number) { content[name] = number; });
+  content["input"] = input->to_string();
+  const std::string check = check_of_state(content);
+  content["check"] = check;
+  return boost::json::serialize(content) + '\n';
+}
+
+}  // namespace levada::detail
