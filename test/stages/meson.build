@@ -1,4 +1,12 @@
 sources = files(
+  'calls_test.cpp',
+  'checkpoint_test.cpp',
   'conformance_test.cpp',
+  'error_test.cpp',
+  'live_test.cpp',
+  'memory_test.cpp',
+  'order_test.cpp',
+  'stages_test.cpp',
+  'stats_test.cpp',
   'subjects.cpp',
 )

@@ -1,0 +1,161 @@
+#include <algorithm>
+#include <atomic>
+
+#include "stages/stages_test.hpp"
+
+namespace levada::test {
+namespace {
+
+std::int64_t sum_of(const numbers& group) {
+  std::int64_t sum = 0;
+  for (const std::int64_t value : group) {
+    sum += value;
+  }
+  return sum;
+}
+
+/// The element, and its random number in the low digits.
+std::int64_t with_noise(std::int64_t element, random_generator& random) {
+  return (1000 * element) + static_cast<std::int64_t>(random.below(1000));
+}
+
+/// Appends the next `batches` batches to `seen`.
+task<void> read_batches(stream<numbers>& source, std::size_t batches, numbers& seen) {
+  for (; batches != 0; --batches) {
+    const std::optional<numbers> batch = co_await source.next();
+    if (!batch) {
+      break;
+    }
+    seen.insert(seen.end(), batch->begin(), batch->end());
+  }
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(checkpoints)
+
+BOOST_AUTO_TEST_CASE(a_resumed_stream_can_be_resumed) {
+  const number_reader ten = levada::range(10);
+  const checkpoint second = checkpoint_after(ten, 3, {.from = checkpoint_after(ten, 3)});
+  BOOST_TEST(same(read_all(ten, {.from = second}), {6, 7, 8, 9}));
+  BOOST_TEST(same(read_all(ten, {.from = checkpoint_after(ten, 11)}), {}));
+}
+
+BOOST_AUTO_TEST_CASE(it_knows_its_epoch) {
+  const number_reader shuffled = levada::range(10) | levada::shuffle(10);
+  const checkpoint saved = checkpoint_after(shuffled, 0, {.epoch = 3});
+  BOOST_TEST(saved.epoch() == 3U);
+  BOOST_TEST(same(read_all(shuffled, {.from = saved}), read_all(shuffled, {.epoch = 3})));
+  BOOST_TEST(says(error_of_pass(shuffled, {.epoch = 4, .from = saved}), "which is 3, but is 4"));
+}
+
+BOOST_AUTO_TEST_CASE(another_chain_is_refused_by_the_stage_that_differs) {
+  const number_reader source = levada::range(10);
+  const open_options resumed{.from = checkpoint_after(source | levada::shuffle(4), 3)};
+  BOOST_TEST(says(error_of_pass(source | levada::shuffle(5), resumed),
+                  "stage 2 was shuffle(4, seed 0), but is shuffle(5, seed 0)"));
+  BOOST_TEST(says(error_of_pass(source, resumed), "but is absent"));
+  BOOST_TEST(says(error_of_pass(levada::range(11) | levada::shuffle(4), resumed), "stage 1 was"));
+}
+
+BOOST_AUTO_TEST_CASE(damaged_text_is_refused) {
+  const std::string text = checkpoint_after(levada::range(99) | levada::shuffle(4), 30).to_string();
+  const auto refused = [](const std::string& changed) {
+    try {
+      checkpoint::parse(changed);
+    } catch (const checkpoint_error&) {
+      return true;
+    }
+    return false;
+  };
+  numbers accepted;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    std::string changed = text;
+    changed[i] = static_cast<char>(changed[i] ^ 1);
+    if (!refused(changed) || !refused(text.substr(0, i))) {
+      accepted.push_back(static_cast<std::int64_t>(i));
+    }
+  }
+  BOOST_TEST(same(accepted, {}));
+  BOOST_TEST(!refused(" " + text + "\r\n"));
+  BOOST_TEST(says(error_of([] { checkpoint::parse(R"({"levada_checkpoint": 2})"); }),
+                  "version must be 1, but is 2"));
+}
+
+BOOST_AUTO_TEST_CASE(chains_that_depend_on_timing_refuse_it) {
+  const number_reader unordered =
+      failing_at(levada::range(4), -1, {.parallel = 2, .ordered = false});
+  BOOST_TEST(says(error_of([&] { checkpoint_after(unordered, 1); }), ".ordered = false"));
+  const auto inner = [&](std::int64_t /*element*/) { return unordered; };
+  BOOST_TEST(
+      says(error_of([&] { checkpoint_after(levada::range(2) | levada::flat_map(inner), 1); }),
+           ".ordered = false"));
+  const auto timed = levada::range(4) | levada::batch(2, {.timeout = std::chrono::seconds(1)});
+  BOOST_TEST(says(error_of([&] { std::ignore = timed.open().checkpoint(); }), ".timeout"));
+}
+
+BOOST_AUTO_TEST_CASE(behind_a_large_shuffle_it_is_small_and_replays_little) {
+  std::atomic<int> calls{0};
+  const auto counted = [&](std::int64_t value) { return ++calls, value; };
+  const number_reader shuffled =
+      mapped_by(levada::range(1'000'000), counted) | levada::shuffle(10'000);
+  const checkpoint saved = checkpoint_after(shuffled, 200'000);
+  BOOST_TEST(saved.to_string().size() < 4096U);
+
+  const numbers wanted = read_all(shuffled | levada::skip(200'000) | levada::take(5));
+  calls = 0;
+  stream<std::int64_t> resumed = shuffled.open({.from = saved});
+  BOOST_TEST(same(simulation({.longest_run = 16}).block_on(read_some(resumed, 5)), wanted));
+  BOOST_TEST(calls < 12'000);
+}
+
+BOOST_AUTO_TEST_CASE(an_indexed_chain_resumes_without_reading) {
+  numbers made;
+  const auto noted = [&](std::int64_t value) { return made.emplace_back(value); };
+  const number_reader order = levada::range(1'000'000'000'000) | levada::permute();
+  const number_reader sums = mapped_by(order, noted) | levada::batch(4) | levada::map(&sum_of) |
+                             levada::skip(200'000'000'000) | levada::take(5);
+  const checkpoint saved = checkpoint_after(sums, 3);
+  made.clear();
+  BOOST_TEST(read_all(sums, {.from = saved}).size() == 2U);
+  BOOST_TEST(same(made, read_all(order | levada::skip(800'000'000'012) | levada::take(8))));
+}
+
+BOOST_AUTO_TEST_CASE(any_rank_resumes_in_a_world_of_another_size) {
+  for (const number_reader& input :
+       {levada::range(61) | levada::permute(), levada::range(61) | levada::shuffle(9)}) {
+    for (int saver = 0; saver < 4; ++saver) {
+      numbers seen;
+      std::optional<checkpoint> from;
+      // Ranks, batch size and batches for each stretch of the run. The last goes to the end.
+      for (const auto [world, size, batches] : {std::array{4, 2, 3}, {3, 3, 2}, {2, 4, 99}}) {
+        std::optional<checkpoint> saved;
+        for (int rank = 0; rank < world; ++rank) {
+          simulation run({.seed = rank});
+          stream<numbers> opened = (input | levada::shard(rank, world) | levada::map(&with_noise) |
+                                    levada::batch(size) | levada::prefetch(2))
+                                       .open({.from = from});
+          run.block_on(read_batches(opened, static_cast<std::size_t>(batches), seen));
+          saved = rank == saver % world ? opened.checkpoint() : saved;
+        }
+        from = saved;
+      }
+      numbers wanted = read_all(input | levada::map(&with_noise));
+      std::ranges::sort(seen);
+      std::ranges::sort(wanted);
+      BOOST_TEST(same(seen, wanted));
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_stage_that_holds_elements_after_a_shard_ties_it_to_its_rank) {
+  const auto on_rank = [](int rank) {
+    return levada::range(20) | levada::shard(rank, 2) | levada::shuffle(3);
+  };
+  BOOST_TEST(says(error_of_pass(on_rank(1), {.from = checkpoint_after(on_rank(0), 2)}),
+                  "was shard(0, 2, keep), but is shard(1, 2, keep)"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace levada::test

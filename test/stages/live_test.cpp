@@ -1,0 +1,250 @@
+#include <algorithm>
+#include <numeric>
+
+#include "stages/stages_test.hpp"
+
+namespace levada::test {
+namespace {
+
+using std::chrono::milliseconds;
+
+/// Sends 0, 1, ... until the channel closes or `count` have gone, and notes those that did.
+task<void> send_numbers(sender<std::int64_t> target, std::int64_t count, numbers& sent) {
+  for (std::int64_t value = 0; value < count; ++value) {
+    const bool delivered = co_await target.send(value);
+    if (!delivered) {
+      break;
+    }
+    sent.push_back(value);
+  }
+}
+
+/// Sends each number that many milliseconds after the start.
+task<void> send_at(sender<std::int64_t> target, numbers times) {
+  const time_point start = co_await levada::now();
+  for (const std::int64_t time : times) {
+    co_await levada::sleep_until(start + milliseconds(time));
+    std::ignore = co_await target.send(time);
+  }
+}
+
+/// Notes each batch's elements, and then the negated time at which it came.
+task<void> note_batches(reader<numbers> source, numbers& log) {
+  const time_point start = co_await levada::now();
+  stream<numbers> opened = source.open();
+  while (const std::optional<numbers> batch = co_await opened.next()) {
+    const time_point arrival = co_await levada::now();
+    log.insert(log.end(), batch->begin(), batch->end());
+    log.push_back(-((arrival - start) / milliseconds(1)));
+  }
+}
+
+task<void> drain_after(number_reader source, std::size_t count, numbers& got) {
+  stream<std::int64_t> opened = source.open();
+  got = co_await read_some(opened, count);
+  opened.drain();
+  const numbers rest = co_await read_some(opened, automatic);
+  got.insert(got.end(), rest.begin(), rest.end());
+}
+
+/// Reads to the end with a timeout that often expires, and counts how often.
+task<void> read_impatiently(number_reader source, numbers& got, int& timeouts) {
+  stream<std::int64_t> opened = source.open();
+  for (;;) {
+    const auto outcome = co_await levada::with_timeout(opened.next(), milliseconds(2));
+    if (!outcome) {
+      ++timeouts;
+    } else if (*outcome) {
+      got.push_back(**outcome);
+    } else {
+      co_return;
+    }
+  }
+}
+
+task<void> next_or_note_error(stream<std::int64_t>& source, std::string& message) {
+  try {
+    co_await source.next();
+  } catch (const usage_error& failure) {
+    message = failure.what();
+  }
+}
+
+task<std::int64_t> after_that_many_milliseconds(std::int64_t value) {
+  co_await levada::sleep_for(milliseconds(value));
+  co_return value;
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(live)
+
+LEVADA_TEST(a_live_source_gives_up_only_what_was_asked_for) {
+  auto [tx, rx] = levada::make_channel<std::int64_t>(9);
+  numbers sent;
+  co_await send_numbers(std::move(tx), 9, sent);
+  stream<numbers> pairs = (failing_at(levada::from_channel(rx), -1) | levada::batch(2)).open();
+  co_await pairs.next();
+  co_await pairs.next();
+  co_await pairs.close();
+  BOOST_TEST(rx.try_receive().value() == 4);
+}
+
+LEVADA_TEST(a_live_source_opens_once_and_has_no_checkpoint) {
+  auto [tx, rx] = levada::make_channel<std::int64_t>(1);
+  tx.close();
+  const number_reader source = levada::from_channel(std::move(rx));
+  BOOST_TEST(says(error_of([&] { std::ignore = source.open().checkpoint(); }), "live source"));
+  co_await levada::collect(source);
+  std::string message;
+  stream<std::int64_t> second = source.open();
+  co_await next_or_note_error(second, message);
+  BOOST_TEST(says(message, "can be opened once"));
+}
+
+LEVADA_TEST(draining_loses_nothing_that_was_sent) {
+  auto [tx, rx] = levada::make_channel<std::int64_t>(5);
+  const number_reader source =
+      failing_at(levada::from_channel(std::move(rx)), -1, {.parallel = 3}) | levada::shuffle(4) |
+      levada::batch(3) | levada::prefetch(2) | levada::unbatch();
+  numbers sent;
+  numbers got;
+  co_await levada::all(send_numbers(std::move(tx), 1'000'000, sent), drain_after(source, 20, got));
+  std::ranges::sort(got);
+  BOOST_TEST(same(got, sent));
+}
+
+LEVADA_TEST(draining_leaves_the_buffer_to_other_receivers) {
+  auto [tx, rx] = levada::make_channel<std::int64_t>(5);
+  numbers sent;
+  numbers got;
+  co_await send_numbers(tx, 5, sent);
+  co_await drain_after(levada::from_channel(rx), 2, got);
+  BOOST_TEST(same(got, {0, 1}));
+  BOOST_TEST(rx.try_receive().value() == 2);
+  BOOST_TEST(!tx.closed());
+}
+
+LEVADA_TEST(draining_ends_an_endless_source_without_a_gap) {
+  const number_reader source =
+      levada::range(1'000'000'000) | levada::repeat() | levada::shuffle(7) | levada::prefetch(5);
+  numbers got;
+  co_await drain_after(source, 30, got);
+  numbers wanted(got.size());
+  std::iota(wanted.begin(), wanted.end(), 0);
+  std::ranges::sort(got);
+  BOOST_TEST(same(got, wanted));
+}
+
+LEVADA_SIMULATED_TEST(a_batch_times_out_from_its_first_element) {
+  auto [tx, rx] = levada::make_channel<std::int64_t>(0);
+  const reader<numbers> batches =
+      levada::from_channel(std::move(rx)) | levada::batch(3, {.timeout = milliseconds(10)});
+  const numbers times{5, 9, 40, 41, 42, 43, 100};
+  numbers log;
+  co_await levada::all(send_at(std::move(tx), times), note_batches(batches, log));
+  BOOST_TEST(same(log, {5, 9, -15, 40, 41, 42, -42, 43, -53, 100, -100}));
+}
+
+LEVADA_SIMULATED_TEST(a_next_that_times_out_loses_nothing) {
+  const number_reader source = levada::range(12) | levada::map(&after_that_many_milliseconds);
+  numbers got;
+  int timeouts = 0;
+  co_await read_impatiently(source, got, timeouts);
+  BOOST_TEST(same(got, {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11}));
+  BOOST_TEST(timeouts >= 20);
+}
+
+LEVADA_SIMULATED_TEST(a_next_that_is_cancelled_loses_nothing) {
+  stream<std::int64_t> opened =
+      (levada::range(5, 8) | levada::map(&after_that_many_milliseconds)).open();
+  const auto none = co_await levada::with_timeout(read_some(opened, 1), milliseconds(1));
+  BOOST_TEST(!none);
+  const numbers got = co_await read_some(opened, 9);
+  BOOST_TEST(same(got, {5, 6, 7}));
+}
+
+LEVADA_SIMULATED_TEST(overlapping_calls_of_next_throw) {
+  stream<std::int64_t> opened =
+      (levada::range(5, 8) | levada::map(&after_that_many_milliseconds)).open();
+  std::string message;
+  co_await levada::all(next_or_note_error(opened, message), next_or_note_error(opened, message));
+  BOOST_TEST(says(message, "one call at a time"));
+}
+
+LEVADA_SIMULATED_TEST(an_unordered_map_gives_results_as_they_finish) {
+  const numbers delays{30, 10, 20};
+  const number_reader source =
+      levada::from(delays) |
+      levada::map(&after_that_many_milliseconds, {.parallel = 3, .ordered = false});
+  const numbers got = co_await levada::collect(source);
+  BOOST_TEST(same(got, {10, 20, 30}));
+}
+
+LEVADA_SIMULATED_TEST(one_slow_element_idles_no_call_within_the_window) {
+  numbers delays(11, 10);
+  delays.front() = 100;
+  const number_reader source = levada::from(delays) | levada::map(&after_that_many_milliseconds,
+                                                                  {.parallel = 2, .window = 16});
+  const time_point start = co_await levada::now();
+  co_await levada::collect(source);
+  const time_point end = co_await levada::now();
+  BOOST_TEST((end - start) / milliseconds(1) == 100);
+}
+
+LEVADA_SIMULATED_TEST(automatic_parallelism_follows_the_load) {
+  const number_reader source = levada::from(numbers(200, 10)) |
+                               levada::map(&after_that_many_milliseconds, {.parallel = automatic});
+  const time_point start = co_await levada::now();
+  co_await levada::collect(source);
+  const time_point end = co_await levada::now();
+  const auto taken = (end - start) / milliseconds(1);
+  BOOST_TEST(taken >= 500);  // The simulation has four threads.
+  BOOST_TEST(taken < 600);
+}
+
+LEVADA_SIMULATED_TEST(loop_answers_a_live_element_without_waiting_for_more) {
+  auto [tx, rx] = levada::make_channel<std::int64_t>(0);
+  const auto step = [](std::span<std::int64_t> circulating) {
+    std::ranges::for_each(circulating, [](std::int64_t& value) { ++value; });
+  };
+  const auto until = [](std::int64_t value) { return value % 10 == 0; };
+  const reader<numbers> answers =
+      levada::from_channel(std::move(rx)) | levada::loop(step, until) | levada::batch(1);
+  const numbers times{7, 21};
+  numbers log;
+  co_await levada::all(send_at(std::move(tx), times), note_batches(answers, log));
+  BOOST_TEST(same(log, {10, -7, 30, -21}));
+}
+
+LEVADA_TEST(an_error_passes_through_a_channel_between_two_chains) {
+  auto [tx, rx] = levada::make_channel<std::int64_t>(4);
+  std::string messages;
+  try {
+    co_await levada::to_channel(failing_at(levada::range(9), 2), std::move(tx));
+  } catch (const std::domain_error& failure) {
+    messages = failure.what();
+  }
+  stream<std::int64_t> opened = levada::from_channel(std::move(rx)).open();
+  const numbers got = co_await read_some(opened, 2);
+  try {
+    co_await opened.next();
+  } catch (const std::domain_error& failure) {
+    messages += failure.what();
+  }
+  BOOST_TEST(same(got, {0, 1}));
+  BOOST_TEST(messages == "bad 2bad 2");
+}
+
+LEVADA_TEST(leaving_a_chain_releases_the_senders_behind_it) {
+  auto [tx, rx] = levada::make_channel<std::int64_t>(2);
+  const number_reader three = levada::from_channel(std::move(rx)) | levada::take(3);
+  const number_reader endless = levada::range(5) | levada::repeat();
+  const auto both =
+      co_await levada::all(levada::collect(three), levada::to_channel(endless, std::move(tx)));
+  BOOST_TEST(same(std::get<0>(both), {0, 1, 2}));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace levada::test
