@@ -6,8 +6,11 @@
 #   script    runs as the test instead, and gets the program's path before `args`
 examples = {
   'asio_server': {'needs': boost, 'script': files('../test/runtime/asio_server_test.sh')},
+  'batch_requests': {},
   'channels': {},
   'connector': {},
+  'first_chain': {},
+  'own_stage': {},
 }
 
 foreach name, example : examples

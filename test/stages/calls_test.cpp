@@ -63,12 +63,7 @@ BOOST_AUTO_TEST_CASE(elements_and_functions_may_be_move_only) {
 }
 
 BOOST_AUTO_TEST_CASE(records_are_batched_into_columns_and_back) {
-  const schema fields = schema::parse("id: int64");
-  const auto make = [fields](std::int64_t id) {
-    record made(fields);
-    made.set("id", id);
-    return made;
-  };
+  const auto make = [](std::int64_t id) { return record().set("id", id); };
   const reader<record_batch> batches = levada::indexed(5, make) | levada::batch(3);
   const std::vector<record_batch> all = read_all(batches);
   const std::span<const std::int64_t> tail = all.at(1)["id"].values<std::int64_t>();

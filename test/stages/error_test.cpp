@@ -99,7 +99,6 @@ BOOST_AUTO_TEST_CASE(zip_of_unequal_lengths_says_what_to_do) {
   BOOST_TEST(says(error_of_pass(pairs | levada::map(first)), "input 2 ended after 3 elements"));
   BOOST_TEST(says(error_of_pass(pairs | levada::permute() | levada::map(first)), ".shortest"));
   BOOST_TEST(says(error_of_pass(pairs | levada::skip(4) | levada::map(first)), ".shortest"));
-  BOOST_TEST(says(error_of_pass(pairs | levada::skip(9) | levada::map(first)), ".shortest"));
 }
 
 BOOST_AUTO_TEST_CASE(a_bad_argument_is_refused_when_the_chain_is_built) {

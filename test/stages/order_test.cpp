@@ -135,17 +135,22 @@ BOOST_AUTO_TEST_CASE(neighbours_in_a_large_permutation_are_unrelated) {
 
 BOOST_AUTO_TEST_CASE(seeded_orders_are_pinned) {
   const number_reader ten = levada::range(10);
-  BOOST_TEST(same(read_all(ten | levada::shuffle(4, {.seed = 1})), {}));
-  BOOST_TEST(same(read_all(ten | levada::shuffle(4, {.seed = 1}), {.epoch = 1}), {}));
-  BOOST_TEST(same(read_all(ten | levada::permute({.seed = 1})), {}));
-  BOOST_TEST(same(read_all(levada::range(4) | levada::permute() | levada::repeat(3)), {}));
-  BOOST_TEST(
-      same(read_all(levada::range(1'000'000'000'000) | levada::permute() | levada::take(3)), {}));
-  BOOST_TEST(same(read_all(levada::range(5) | levada::map(&random_below_1000, {.seed = 1})), {}));
-  BOOST_TEST(same(read_all(ten | levada::shard(1, 2) | levada::shuffle(3)), {}));
-  BOOST_TEST(same(read_all(levada::mix({levada::range(6), levada::range(10, 14)}, {2, 1})), {}));
+  BOOST_TEST(same(read_all(ten | levada::shuffle(4, {.seed = 1})), {3, 0, 5, 1, 2, 4, 6, 8, 9, 7}));
+  BOOST_TEST(same(read_all(ten | levada::shuffle(4, {.seed = 1}), {.epoch = 1}),
+                  {1, 4, 3, 6, 0, 8, 9, 5, 7, 2}));
+  BOOST_TEST(same(read_all(ten | levada::permute({.seed = 1})), {2, 8, 7, 4, 5, 3, 0, 9, 1, 6}));
+  BOOST_TEST(same(read_all(levada::range(4) | levada::permute() | levada::repeat(3)),
+                  {0, 2, 1, 3, 1, 3, 2, 0, 2, 1, 0, 3}));
+  BOOST_TEST(same(read_all(levada::range(1'000'000'000'000) | levada::permute() | levada::take(3)),
+                  {917947085085, 571631702064, 71247812066}));
+  BOOST_TEST(same(read_all(levada::range(5) | levada::map(&random_below_1000, {.seed = 1})),
+                  {690, 206, 913, 395, 852}));
+  BOOST_TEST(same(read_all(ten | levada::shard(1, 2) | levada::shuffle(3)), {1, 5, 3, 9, 7}));
+  BOOST_TEST(same(read_all(levada::mix({levada::range(6), levada::range(10, 14)}, {2, 1})),
+                  {0, 1, 10, 2, 11, 3, 4, 12, 5, 13}));
   const auto three = [](std::int64_t /*element*/) { return levada::range(3) | levada::permute(); };
-  BOOST_TEST(same(read_all(levada::range(3) | levada::flat_map(three)), {}));
+  BOOST_TEST(
+      same(read_all(levada::range(3) | levada::flat_map(three)), {0, 2, 1, 1, 0, 2, 2, 1, 0}));
 }
 
 BOOST_AUTO_TEST_CASE(seeds_epochs_stages_and_ranks_have_numbers_of_their_own) {
