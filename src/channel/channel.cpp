@@ -61,18 +61,24 @@ void channel_end::fail(std::exception_ptr failure) const {
 
 bool channel_end::closed() const noexcept { return core_ == nullptr || core_->closed(); }
 
-bool channel_case::attempt(wake_list& woken) noexcept { return core_->attempt(request_, woken); }
+spin_lock* channel_case::prepare(fiber& /*self*/) {
+  refuse_repeat();
+  make_request();
+  return &core_->lock();
+}
+
+bool channel_case::attempt(wake_list& woken) noexcept { return core_->attempt(*request_, woken); }
 
 void channel_case::enlist(fiber& self) noexcept {
   self.site.where = where_;
-  core_->enlist(request_, self);
+  core_->enlist(*request_, self);
 }
 
 bool channel_case::delist() noexcept {
-  if (!request_.settled) {
-    core_->delist(request_);
+  if (!request_->settled) {
+    core_->delist(*request_);
   }
-  return request_.settled;
+  return request_->settled;
 }
 
 }  // namespace detail

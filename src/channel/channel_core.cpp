@@ -73,7 +73,10 @@ channel_core& channel_core::create(const element_type& type, std::size_t capacit
 channel_core::channel_core(const element_type& type, std::size_t capacity)
     : capacity_(capacity), type_(type) {
   if (capacity != 0) {
-    ring_ = ::operator new(capacity * type.size, std::align_val_t(type.alignment));
+    const std::size_t bytes = capacity * type.size;
+    ring_ = static_cast<std::byte*>(::operator new(bytes, std::align_val_t(type.alignment)));
+    ring_end_ = ring_ + bytes;
+    head_ = tail_ = ring_;
   }
 }
 
@@ -114,7 +117,7 @@ void channel_core::discard_buffered() noexcept {
   const std::size_t count = std::exchange(size_, 0);
   lock.unlock();
   for (std::size_t i = 0; i < count; ++i) {
-    type_.destroy(element(ring_, wrap(head_ + i)));
+    type_.destroy(std::exchange(head_, after(head_, type_.size)));
   }
 }
 
@@ -159,12 +162,13 @@ inline void channel_core::hand_over(transfer& from, transfer& to) {
 }
 
 inline void channel_core::push(transfer& from) {
-  type_.construct(element(ring_, wrap(head_ + size_)), element(from.items, from.moved));
+  type_.construct(tail_, element(from.items, from.moved));
+  tail_ = after(tail_, type_.size);
   ++from.moved;
   ++size_;
 }
 
-inline void channel_core::send(transfer& request, wake_list& woken) {
+[[gnu::always_inline]] inline void channel_core::send(transfer& request, wake_list& woken) {
   while (wants_more(request) && !receivers_.empty()) {
     transfer& receiver = receivers_.front();
     if (claim_transfer(receiver, woken)) {
@@ -179,13 +183,11 @@ inline void channel_core::send(transfer& request, wake_list& woken) {
   request.settled = !wants_more(request);
 }
 
-inline void channel_core::receive(transfer& request, wake_list& woken) {
+[[gnu::always_inline]] inline void channel_core::receive(transfer& request, wake_list& woken) {
   while (wants_more(request) && size_ != 0) {
-    void* const first = element(ring_, head_);
-    request.accept(request.items, first);
+    request.accept(request.items, head_);
     ++request.moved;
-    type_.destroy(first);
-    head_ = wrap(head_ + 1);
+    type_.destroy(std::exchange(head_, after(head_, type_.size)));
     --size_;
   }
   while (!senders_.empty() && (wants_more(request) || size_ < capacity_)) {
@@ -237,7 +239,7 @@ bool channel_core::settle_or_park(transfer& request, fiber& self,
                                   std::source_location where) noexcept {
   {
     wake_list woken;
-    const std::lock_guard lock(lock_, std::adopt_lock);
+    const std::lock_guard lock(lock_);
     if (!attempt(request, woken)) {
       self.site = {is_send(request) ? "room in a channel" : "an element from a channel", where};
       enlist(request, self);

@@ -58,6 +58,10 @@ class fiber : public waiter {
     return true;
   }
 
+  /// Charges for an operation that is tried without suspending. False if it must go through
+  /// `suspend` instead, to notice a cancellation or to share the thread.
+  [[nodiscard]] bool may_run_on() noexcept { return !cancel_requested() && --budget_ > 0; }
+
   /// The outermost task has ended. This may destroy that task and the fiber.
   virtual void finished() noexcept = 0;
 

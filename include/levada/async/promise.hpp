@@ -69,8 +69,13 @@ class promise_base {
   [[nodiscard]] return_to_caller final_suspend() const noexcept { return {}; }
   void unhandled_exception() noexcept { failure_ = std::current_exception(); }
 
+  /// `await_ready` is not told the fiber, so an awaiter that can often do without suspending gets
+  /// it here. Inlined there, it is much faster than an `await_suspend` that declines.
   template <native Awaitable>
-  auto await_transform(Awaitable&& awaitable) const noexcept {
+  [[gnu::always_inline]] auto await_transform(Awaitable&& awaitable) const {
+    if constexpr (requires { awaitable.try_at_once(*owner_); }) {
+      awaitable.try_at_once(*owner_);
+    }
     return awaiter_reference(awaitable);
   }
 

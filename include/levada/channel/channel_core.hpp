@@ -79,8 +79,10 @@ class channel_core {
   bool push_quickly(T& value) noexcept {
     if constexpr (std::is_nothrow_move_constructible_v<T>) {
       if (size_ < capacity_ && receivers_.empty() && !closed_) [[likely]] {
-        ::new (static_cast<T*>(ring_) + wrap(head_ + size_)) T(std::move(value));
+        std::byte* const place = tail_;
+        tail_ = after(place, sizeof(T));
         ++size_;
+        ::new (static_cast<void*>(place)) T(std::move(value));
         return true;
       }
     }
@@ -92,8 +94,8 @@ class channel_core {
   bool pop_quickly(std::optional<T>& value) noexcept {
     if constexpr (std::is_nothrow_move_constructible_v<T>) {
       if (size_ != 0 && senders_.empty()) [[likely]] {
-        T* const first = static_cast<T*>(ring_) + head_;
-        head_ = wrap(head_ + 1);
+        T* const first = static_cast<T*>(static_cast<void*>(head_));
+        head_ = after(head_, sizeof(T));
         --size_;
         value.emplace(std::move(*first));
         std::destroy_at(first);
@@ -103,18 +105,21 @@ class channel_core {
     return false;
   }
 
+  [[nodiscard]] bool has_waiters() const noexcept {
+    return !senders_.empty() || !receivers_.empty();
+  }
+
   /// Moves what it can without waiting, and says whether that settled `request`.
   bool attempt(transfer& request, wake_list& woken) noexcept;
   void enlist(transfer& request, waiter& owner) noexcept;
 
-  // These need the lock, and release it.
-
-  /// Settles `request` or parks the fiber, and returns as an awaiter's `suspend` does.
-  bool settle_or_park(transfer& request, fiber& self, std::source_location where) noexcept;
+  /// Needs the lock, and releases it.
   channel_status settle_now(transfer& request) noexcept;
 
   // These take the lock.
 
+  /// Settles `request` or parks the fiber, and returns as an awaiter's `suspend` does.
+  bool settle_or_park(transfer& request, fiber& self, std::source_location where) noexcept;
   void delist(transfer& request) noexcept;
   channel_status settle_blocking(transfer& request, time_point deadline);
 
@@ -122,8 +127,8 @@ class channel_core {
   channel_core(const element_type& type, std::size_t capacity);
   ~channel_core();
 
-  [[nodiscard]] std::size_t wrap(std::size_t index) const noexcept {
-    return index < capacity_ ? index : index - capacity_;
+  [[nodiscard]] std::byte* after(std::byte* place, std::size_t element_size) const noexcept {
+    return place + element_size != ring_end_ ? place + element_size : ring_;
   }
   [[nodiscard]] void* element(void* first, std::size_t index) const noexcept;
 
@@ -134,16 +139,18 @@ class channel_core {
   void close_locked(wake_list& woken) noexcept;
   void discard_buffered() noexcept;
 
-  // What every operation touches shares a cache line.
+  // What operations change shares a cache line.
   alignas(64) spin_lock lock_;
   bool closed_ = false;
-  std::size_t head_ = 0;
+  std::byte* head_ = nullptr;
+  std::byte* tail_ = nullptr;
   std::size_t size_ = 0;
-  std::size_t capacity_;
   intrusive_list<transfer> senders_;
   intrusive_list<transfer> receivers_;
 
-  void* ring_ = nullptr;
+  std::size_t capacity_;
+  std::byte* ring_ = nullptr;
+  std::byte* ring_end_ = nullptr;
   const element_type& type_;
   std::exception_ptr failure_;
   std::atomic<std::size_t> sending_ends_{1};

@@ -29,51 +29,41 @@ class channel_operation {
   channel_operation(channel_core& core, std::source_location where) noexcept
       : core_(&core), where_(where) {}
 
-  /// Takes the lock, unless the fiber is cancelled.
-  void enter(const fiber& self) {
+  void refuse_repeat() const {
+    if (at_once_ || (request_ && request_->settled)) [[unlikely]] {
+      throw_awaited_twice();
+    }
+  }
+
+  /// As an awaiter's `suspend`, once the request is made.
+  bool settle_or_park(fiber& self) {
     if (self.cancel_requested()) [[unlikely]] {
       throw_cancelled();
     }
-    guard().lock();
+    return core_->settle_or_park(*request_, self, where_);
   }
 
-  spin_lock& guard() {
-    if (request_.settled) [[unlikely]] {
-      throw_awaited_twice();
-    }
-    return core_->lock();
-  }
-
-  /// Releases the lock after an element has moved without help.
-  bool leave_settled(fiber& self) noexcept {
-    core_->lock().unlock();
-    request_.moved = 1;
-    request_.settled = true;
-    return self.spend();
-  }
-
-  bool settle_or_park(fiber& self) noexcept {
-    return core_->settle_or_park(request_, self, where_);
-  }
-
-  /// After the wait: throws `cancelled` if that ended it before anything had moved.
-  void conclude() {
-    if (!request_.settled) [[unlikely]] {
-      core_->delist(request_);
-      if (request_.moved == 0) {
+  /// After the wait: how many elements moved. Throws `cancelled` if that ended it before any had.
+  std::size_t conclude() {
+    if (!request_->settled) [[unlikely]] {
+      core_->delist(*request_);
+      if (request_->moved == 0) {
         throw_cancelled();
       }
     }
+    return request_->moved;
   }
 
   channel_core* core_;
-  transfer request_;
   std::source_location where_;
+  bool at_once_ = false;  ///< One element moved without a request.
+  std::optional<transfer> request_;
 };
 
 /// An operation on one element, which can also be a case of `select`.
 class channel_case : public select_case, protected channel_operation {
  public:
+  spin_lock* prepare(fiber& self) final;
   bool attempt(wake_list& woken) noexcept final;
   void enlist(fiber& self) noexcept final;
   bool delist() noexcept final;
@@ -82,6 +72,27 @@ class channel_case : public select_case, protected channel_operation {
   using channel_operation::channel_operation;
   channel_case(const channel_case&) = default;
   ~channel_case() = default;
+
+  virtual transfer& make_request() noexcept = 0;
+
+  /// Moves the element if that needs no wait. `quickly` does so where nobody is to be woken.
+  template <class Quickly>
+  [[gnu::always_inline]] void settle_at_once(fiber& self, Quickly quickly) {
+    refuse_repeat();
+    channel_core& core = *core_;
+    if (!self.may_run_on()) [[unlikely]] {
+      return;
+    }
+    core.lock().lock();
+    if (quickly(core)) [[likely]] {
+      core.lock().unlock();
+      at_once_ = true;
+    } else if (core.has_waiters()) {
+      at_once_ = core.settle_now(make_request()) == channel_status::done;
+    } else {
+      core.lock().unlock();
+    }
+  }
 };
 
 /// `Held` is `T`, or `T&` for a value that stays with its owner until it is delivered.
@@ -93,31 +104,29 @@ class [[nodiscard]] send_awaiter final : public awaiter<send_awaiter<T, Held>>,
   send_awaiter(channel_core& core, Value& value, std::source_location where)
       : channel_case(core, where), value_(take(value)) {}
 
+  [[gnu::always_inline]] void try_at_once(fiber& self) {
+    settle_at_once(self, [this](channel_core& core) { return core.push_quickly<T>(value_); });
+  }
+
+  [[nodiscard]] bool await_ready() const noexcept { return at_once_; }
+
   bool suspend(fiber& self) {
-    enter(self);
-    if (core_->push_quickly<T>(value_)) [[likely]] {
-      return leave_settled(self);
-    }
-    request_.items = std::addressof(value_);
+    make_request();
     return settle_or_park(self);
   }
 
-  [[nodiscard]] bool await_resume() {
-    conclude();
-    return result();
-  }
-
-  spin_lock* prepare(fiber& /*self*/) noexcept override {
-    request_.items = std::addressof(value_);
-    return &guard();
-  }
-
-  [[nodiscard]] bool result() const noexcept { return request_.moved != 0; }
+  [[nodiscard]] bool await_resume() { return at_once_ || conclude() != 0; }
+  [[nodiscard]] bool result() const noexcept { return request_->moved != 0; }
 
  private:
   template <class Value>
   static std::conditional_t<std::is_reference_v<Held>, Value&, Value&&> take(Value& value) {
     return static_cast<std::conditional_t<std::is_reference_v<Held>, Value&, Value&&>>(value);
+  }
+
+  transfer& make_request() noexcept override {
+    request_.emplace().items = std::addressof(value_);
+    return *request_;
   }
 
   Held value_;
@@ -130,23 +139,22 @@ class [[nodiscard]] receive_awaiter final : public awaiter<receive_awaiter<T>>,
   receive_awaiter(channel_core& core, std::source_location where) noexcept
       : channel_case(core, where) {}
 
+  [[gnu::always_inline]] void try_at_once(fiber& self) {
+    settle_at_once(self, [this](channel_core& core) { return core.pop_quickly(value_); });
+  }
+
+  [[nodiscard]] bool await_ready() const noexcept { return at_once_; }
+
   bool suspend(fiber& self) {
-    enter(self);
-    if (core_->pop_quickly(value_)) [[likely]] {
-      return leave_settled(self);
-    }
-    detail::aim_at(request_, value_);
+    make_request();
     return settle_or_park(self);
   }
 
   std::optional<T> await_resume() {
-    conclude();
+    if (!at_once_) {
+      conclude();
+    }
     return result();
-  }
-
-  spin_lock* prepare(fiber& /*self*/) noexcept override {
-    detail::aim_at(request_, value_);
-    return &guard();
   }
 
   std::optional<T> result() {
@@ -158,6 +166,11 @@ class [[nodiscard]] receive_awaiter final : public awaiter<receive_awaiter<T>>,
   }
 
  private:
+  transfer& make_request() noexcept override {
+    detail::aim_at(request_.emplace(), value_);
+    return *request_;
+  }
+
   std::optional<T> value_;
 };
 
@@ -167,19 +180,16 @@ class [[nodiscard]] send_many_awaiter : public awaiter<send_many_awaiter>,
   send_many_awaiter(channel_core& core, void* first, std::size_t count,
                     std::source_location where) noexcept
       : channel_operation(core, where) {
-    request_.items = first;
-    request_.wanted = count;
+    request_.emplace().items = first;
+    request_->wanted = count;
   }
 
   bool suspend(fiber& self) {
-    enter(self);
+    refuse_repeat();
     return settle_or_park(self);
   }
 
-  [[nodiscard]] std::size_t await_resume() {
-    conclude();
-    return request_.moved;
-  }
+  [[nodiscard]] std::size_t await_resume() { return conclude(); }
 };
 
 template <class T>
@@ -189,28 +199,28 @@ class [[nodiscard]] receive_many_awaiter : public awaiter<receive_many_awaiter<T
   receive_many_awaiter(channel_core& core, std::vector<T>& values, std::size_t most,
                        std::source_location where) noexcept
       : channel_operation(core, where), values_(&values) {
-    request_.items = values_;
-    request_.wanted = std::min(most, core.capacity() + most_from_waiting_senders);
-    request_.accept = [](void* to, void* from) {
+    request_.emplace().items = values_;
+    request_->wanted = std::min(most, core.capacity() + most_from_waiting_senders);
+    request_->accept = [](void* to, void* from) {
       static_cast<std::vector<T>*>(to)->push_back(std::move(*static_cast<T*>(from)));
     };
   }
 
   bool suspend(fiber& self) {
     // The room is made first, so that nothing allocates under the lock.
-    if (values_->capacity() - values_->size() < request_.wanted) {
-      values_->reserve(values_->size() + std::max(values_->size(), request_.wanted));
+    if (values_->capacity() - values_->size() < request_->wanted) {
+      values_->reserve(values_->size() + std::max(values_->size(), request_->wanted));
     }
-    enter(self);
+    refuse_repeat();
     return settle_or_park(self);
   }
 
   std::size_t await_resume() {
-    conclude();
-    if (request_.moved == 0) {
+    const std::size_t count = conclude();
+    if (count == 0) {
       core_->rethrow_failure();
     }
-    return request_.moved;
+    return count;
   }
 
  private:
