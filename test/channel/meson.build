@@ -6,6 +6,7 @@ sources = files(
   'connector_test.cpp',
   'conservation_test.cpp',
   'gather_test.cpp',
+  'manual_test.cpp',
   'select_test.cpp',
   'timeout_test.cpp',
 )
