@@ -39,7 +39,10 @@
 #include <levada/runtime/runtime.hpp>
 #include <levada/runtime/simulation.hpp>
 #include <levada/stages/batch.hpp>
+#include <levada/stages/batch_by_tokens.hpp>
+#include <levada/stages/bucket_by_length.hpp>
 #include <levada/stages/cache.hpp>
+#include <levada/stages/chunk.hpp>
 #include <levada/stages/collect.hpp>
 #include <levada/stages/concat.hpp>
 #include <levada/stages/enumerate.hpp>
@@ -54,6 +57,8 @@
 #include <levada/stages/loop.hpp>
 #include <levada/stages/map.hpp>
 #include <levada/stages/mix.hpp>
+#include <levada/stages/pack.hpp>
+#include <levada/stages/pad.hpp>
 #include <levada/stages/permute.hpp>
 #include <levada/stages/prefetch.hpp>
 #include <levada/stages/range.hpp>

@@ -1,4 +1,5 @@
 sources = files(
+  'buffer_test.cpp',
   'byte_size_test.cpp',
   'error_test.cpp',
   'random_test.cpp',

@@ -8,5 +8,7 @@ sources = files(
   'order_test.cpp',
   'stages_test.cpp',
   'stats_test.cpp',
+  'ragged_subjects.cpp',
+  'ragged_test.cpp',
   'subjects.cpp',
 )

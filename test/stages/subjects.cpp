@@ -8,6 +8,7 @@
 
 #include "stages/model.hpp"
 #include "stages/permutation.hpp"
+#include "stages/ragged_subjects.hpp"
 
 namespace levada::test {
 
@@ -633,6 +634,11 @@ const std::vector<subject>& subjects() {
       {"unbatch", with_unbatch},
       {"window", with_window},
       {"zip", with_zip},
+      {"bucket_by_length", with_bucket_by_length},
+      {"batch_by_tokens", with_batch_by_tokens},
+      {"pack", with_pack},
+      {"chunk", with_chunk},
+      {"pad", with_pad},
   };
   return all;
 }

@@ -1,0 +1,134 @@
+// The saved state is `progress`, the place reached in the input, and for each group its number of
+// stretches and then each stretch. A stretch is twice its distance from the end of the one before,
+// plus 1 if its count follows; otherwise the count is 1.
+
+#include "stages/grouping_stage.hpp"
+
+#include <algorithm>
+
+namespace levada::detail {
+
+grouping_stage::grouping_stage(const opening& how)
+    : stage(how), progress(saved_state(how.from).number(0)), memory_(context().memory) {
+  add_input(how.input(0, saved_state(how.from).input())).keep_history();
+}
+
+grouping_stage::group& grouping_stage::group_at(std::size_t index) {
+  while (groups.size() <= index) {
+    groups.push_back({.elements = run(*plan().input().type)});
+  }
+  return groups[index];
+}
+
+void grouping_stage::hold(group& target, std::uint64_t length) {
+  const std::uint64_t ordinal = input().ordinal();
+  if (target.places.empty() || target.places.back().first + target.places.back().count != ordinal) {
+    target.places.push_back({.first = ordinal, .count = 0});
+  }
+  ++target.places.back().count;
+  const std::uint64_t bytes = input().ready().bytes(0, 1);
+  const std::uint64_t weight = weight_of(length);
+  input().ready().move_to(target.elements, 1);
+  target.bytes += bytes;
+  target.total += weight;
+  target.longest = std::max(target.longest, weight);
+  memory_.require(memory_.bytes() + bytes, plan().name);
+}
+
+void grouping_stage::emit(group& whole, run& out) {
+  try {
+    make(whole, out);
+  } catch (...) {
+    empty(whole);
+    throw;
+  }
+  empty(whole);
+}
+
+void grouping_stage::empty(group& whole) noexcept {
+  memory_.set(memory_.bytes() - whole.bytes);
+  whole.elements.clear();
+  whole.places.clear();
+  whole.bytes = whole.total = whole.longest = 0;
+}
+
+task<void> grouping_stage::produce(run& out, std::size_t demand) {
+  // Any element may complete a group, so a live source is asked for one at a time.
+  const std::size_t wanted = plan().live ? 1 : 256;
+  while (out.empty()) {
+    const bool more = co_await input().fill(wanted);
+    if (!more) {
+      break;
+    }
+    while (out.size() < demand && !input().ready().empty()) {
+      step(out);
+    }
+  }
+  for (std::size_t index = 0; out.empty() && index < groups.size(); ++index) {
+    if (!groups[index].elements.empty()) {
+      emit(groups[index], out);
+    }
+  }
+}
+
+void grouping_stage::step(run& out) {
+  std::uint64_t length = 0;
+  try {
+    length = length_of(input().ready().at(0));
+  } catch (...) {
+    input().ready().drop(1);
+    throw;
+  }
+  place(length, out);
+}
+
+position grouping_stage::save(std::uint64_t ordinal) {
+  std::uint64_t oldest = input().ordinal();
+  std::vector<std::uint64_t> state{progress, input().ordinal()};
+  for (const group& each : groups) {
+    state.push_back(each.places.size());
+    std::uint64_t end = 0;
+    for (const auto [first, count] : each.places) {
+      oldest = std::min(oldest, first);
+      state.push_back((2 * (first - end)) + (count != 1 ? 1 : 0));
+      if (count != 1) {
+        state.push_back(count);
+      }
+      end = first + count;
+    }
+  }
+  return mark_at(ordinal, std::move(state), {input().where(oldest)});
+}
+
+task<void> grouping_stage::restore() {
+  struct held_stretch {
+    stretch places;
+    std::size_t group;
+  };
+  const saved_state saved(how().from);
+  const std::uint64_t reached = saved.number(1);
+  std::vector<held_stretch> held;
+  for (std::size_t next = 2; !saved.numbers_from(next).empty();) {
+    group_at(groups.size());
+    std::uint64_t end = 0;
+    for (std::uint64_t left = saved.number(next++); left != 0; --left) {
+      const std::uint64_t code = saved.number(next++);
+      const stretch places{.first = saturating_sum(end, code / 2),
+                           .count = code % 2 != 0 ? saved.number(next++) : 1};
+      end = saturating_sum(places.first, places.count);
+      require_valid_state(end <= reached);
+      held.push_back({places, groups.size() - 1});
+    }
+  }
+  std::ranges::sort(held, {}, [](const held_stretch& each) { return each.places.first; });
+  for (const held_stretch& each : held) {
+    for (std::uint64_t index = 0; index < each.places.count; ++index) {
+      co_await seek_held(input(), each.places.first + index);
+      hold(groups[each.group], length_of(input().ready().at(0)));
+    }
+  }
+  require_valid_state(input().ordinal() <= reached);
+  co_await input().skip(reached - input().ordinal());
+}
+
+}  // namespace levada::detail
