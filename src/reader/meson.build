@@ -10,6 +10,7 @@ sources = files(
   'selection.cpp',
   'stage.cpp',
   'stats.cpp',
+  'stopwatch.cpp',
   'stream.cpp',
   'stream_core.cpp',
 )

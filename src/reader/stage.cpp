@@ -100,7 +100,15 @@ task<bool> stage::refill(std::size_t demand) {
     } else if (ended_) {
       co_return false;
     } else {
-      co_await next_run(demand);
+      // This is `next_run`, less a coroutine for each element of a live source.
+      co_await take_breath(8);
+      const std::optional<time_point> start = begin_run();
+      try {
+        co_await produce(output_, std::min(demand, pacer_.length()));
+      } catch (...) {
+        failure_ = std::current_exception();
+      }
+      end_run(demand, start);
     }
   }
   co_return true;
@@ -108,23 +116,42 @@ task<bool> stage::refill(std::size_t demand) {
 
 task<void> stage::next_run(std::size_t demand) {
   co_await take_breath(8);
-  remember_position();
-  executor& clock = *context().executor;
-  const time_point start = clock.now();
+  const std::optional<time_point> start = begin_run();
   try {
     co_await produce(output_, std::min(demand, pacer_.length()));
-    ended_ = output_.empty();
   } catch (...) {
     failure_ = std::current_exception();
   }
-  const time_point end = clock.now();
+  end_run(demand, start);
+}
+
+std::optional<time_point> stage::begin_run() {
+  remember_position();
+  const bool timed = stopwatch_.times_next() || context().trace;
+  return timed ? std::optional(context().executor->now()) : std::nullopt;
+}
+
+void stage::end_run(std::size_t demand, std::optional<time_point> start) {
+  ended_ = output_.empty() && !failure_;
   produced_ += output_.size();
   latest_is_old_ = true;
-  pacer_.observe(demand, output_, end - start);
+  if (start) {
+    note_time(demand, *start);
+  } else if (output_.size() > 1) {
+    pacer_.observe(0, output_, duration::zero());  // Its bytes may still shorten the next run.
+  }
   if (stage_counters* const counters = how_.counters) {
     counters->elements.add(output_.size());
     counters->errors.add(failure_ ? 1U : 0U);
-    counters->asked.add(end - start);
+  }
+}
+
+void stage::note_time(std::size_t demand, time_point start) {
+  const time_point end = context().executor->now();
+  pacer_.observe(demand, output_, end - start);
+  const duration time = context().trace ? end - start : stopwatch_.record(end - start);
+  if (stage_counters* const counters = how_.counters) {
+    counters->asked.add(time);
     if (context().trace && !counters->track.empty()) {
       context().trace->add(counters->track, plan().name, start, end);
     }

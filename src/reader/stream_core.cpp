@@ -75,18 +75,21 @@ class stream_core::driver {
     executor& clock = *how.context->executor;
     // A live source gives up only what was asked for. Otherwise the stages set their own pace.
     const std::size_t demand = how.plan->live ? 1 : clock.longest_run();
-    for (;;) {
+    for (stopwatch consumer;;) {
       const bool more = co_await root.fill(demand);
       if (!more) {
         co_return;
       }
       result.start = root.where();
       root.ready().move_to(result.elements, root.ready().size());
-      const time_point handed_over = clock.now();
+      const bool timed = consumer.times_next();
+      const time_point handed_over = timed ? clock.now() : time_point();
       has_result.store(true, std::memory_order_release);
       delivered.set();
       co_await requested.wait("its stream's next()");
-      consumer_busy.add(clock.now() - handed_over);
+      if (timed) {
+        consumer_busy.add(consumer.record(clock.now() - handed_over));
+      }
     }
   }
 };

@@ -48,6 +48,13 @@ levada::task<std::uint64_t> sum_by_next(number_reader source) {
   co_return sum.total;
 }
 
+/// Its elements pass through the stages one by one, as a live source's do.
+levada::async_generator<std::int64_t> count_to(std::int64_t count) {
+  for (std::int64_t value = 0; value < count; ++value) {
+    co_yield value;
+  }
+}
+
 contender by_next(std::string name, levada::runtime& runtime, const number_reader& source) {
   return {std::move(name), [&runtime, source] { return runtime.block_on(sum_by_next(source)); }};
 }
@@ -128,6 +135,13 @@ int main(int argc, char** argv) {
                 {by_next("Levada, next()", runtime, three_maps),
                  {"nested asio::awaitable", [] { return nested_awaitables(many); }, 4, 15},
                  by_for_each("Levada, for_each", runtime, three_maps)});
+
+  const number_reader one_by_one = levada::generate([] { return count_to(many); }) |
+                                   levada::map(add_one) | levada::map(triple) |
+                                   levada::map(mix_bits);
+  suite.compare({"a generator, three maps, sum", many, 3},
+                {by_next("Levada", runtime, one_by_one),
+                 {"nested asio::awaitable", [] { return nested_awaitables(many); }}});
 
   constexpr std::int64_t some = 1'000'000;
   const number_reader trivial = levada::range(some) | levada::map(triple, {.parallel = threads});

@@ -56,6 +56,17 @@ LEVADA_SIMULATED_TEST(they_count_elements_errors_and_time) {
   BOOST_TEST(says(stats.to_string(), "The bottleneck is consumer (row 6): the chain keeps up"));
 }
 
+LEVADA_SIMULATED_TEST(the_time_of_many_cheap_calls_is_estimated_from_some) {
+  const auto now_and_then = [](std::int64_t value) -> task<std::int64_t> {
+    co_await levada::sleep_for(std::chrono::nanoseconds(value % 4 == 0 ? 400 : 0));
+    co_return value;
+  };
+  stream<std::int64_t> opened = (levada::range(4000) | levada::map(now_and_then)).open();
+  co_await read_some(opened, automatic);
+  const auto estimate = opened.stats().stages[1].busy / std::chrono::microseconds(1);
+  BOOST_TEST(std::abs(estimate - 400) < 60);
+}
+
 LEVADA_SIMULATED_TEST(the_trace_shows_each_stage) {
   const trace timeline;
   co_await stats_of_pass(levada::range(3) | delay_of(5), 0, &timeline);

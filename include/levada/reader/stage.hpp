@@ -24,6 +24,7 @@
 #include <levada/reader/recipe.hpp>
 #include <levada/reader/run.hpp>
 #include <levada/reader/selection.hpp>
+#include <levada/reader/stopwatch.hpp>
 
 namespace levada::detail {
 
@@ -168,6 +169,9 @@ class stage {
   task<void> catch_up();
   task<void> next_run(std::size_t demand);
   task<std::uint64_t> discard(std::uint64_t count);
+  std::optional<time_point> begin_run();
+  void end_run(std::size_t demand, std::optional<time_point> start);
+  void note_time(std::size_t demand, time_point start);
   std::exception_ptr consume_failure() noexcept;
   void refresh_position();
   void remember_position();
@@ -178,6 +182,7 @@ class stage {
   run output_;
   std::exception_ptr failure_;  // Stands behind `output_`.
   pacer pacer_;
+  stopwatch stopwatch_;
   bool ended_ = false;
   bool caught_up_;
 

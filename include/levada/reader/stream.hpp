@@ -48,12 +48,18 @@ class [[nodiscard]] next_awaiter : public awaiter<next_awaiter<T>> {
   next_awaiter(stream_core& core, std::source_location where) noexcept
       : core_(&core), where_(where) {}
 
+  [[gnu::always_inline]] void try_at_once(fiber& self) {
+    turn_.emplace(*core_);
+    at_once_ = !core_->ready().empty() && self.may_run_on();
+  }
+
+  [[nodiscard]] bool await_ready() const noexcept { return at_once_; }
+
   bool suspend(fiber& self) {
-    if (self.cancel_requested()) [[unlikely]] {
+    if (self.cancel_requested()) {
       throw_cancelled();
     }
-    turn_.emplace(*core_);
-    if (!core_->ready().empty()) [[likely]] {
+    if (!core_->ready().empty()) {
       return self.spend();
     }
     event* const result = core_->request(self);
@@ -63,7 +69,7 @@ class [[nodiscard]] next_awaiter : public awaiter<next_awaiter<T>> {
     return wait_.emplace(result->wait("a stream's next element", where_)).suspend(self);
   }
 
-  std::optional<T> await_resume() {
+  [[gnu::always_inline]] std::optional<T> await_resume() {
     const stream_core::turn mine = std::move(*turn_);
     if (wait_) [[unlikely]] {
       wait_->await_resume();
@@ -79,6 +85,7 @@ class [[nodiscard]] next_awaiter : public awaiter<next_awaiter<T>> {
 
   stream_core* core_;
   std::source_location where_;
+  bool at_once_ = false;
   std::optional<stream_core::turn> turn_;
   std::optional<event::wait_awaiter> wait_;
 };
