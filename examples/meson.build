@@ -12,6 +12,10 @@ examples = {
   'first_chain': {},
   'own_stage': {},
 }
+if cuda_runtime.found()
+  kernel = declare_dependency(sources: kernel_compiler.process('sum_on_gpu.cu'))
+  examples += {'sum_on_gpu': {'needs': [cuda_runtime, kernel]}}
+endif
 
 foreach name, example : examples
   if example.get('formats', false) and not modules.contains('formats')

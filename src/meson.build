@@ -5,7 +5,7 @@ boost = dependency('boost', version: '>=1.81', modules: ['json'], include_type: 
 fmt = dependency('fmt', include_type: 'system')
 
 # Each module's own file lists its `sources`, and the libraries that it `needs` beyond these.
-modules = ['base', 'data', 'async', 'channel', 'io', 'reader', 'runtime', 'stages', 'graph']
+modules = ['base', 'data', 'async', 'channel', 'io', 'reader', 'runtime', 'stages', 'graph', 'cuda']
 if get_option('formats').allowed()
   modules += ['formats', 'program']
 else
@@ -53,7 +53,7 @@ install_subdir('../include/levada', install_dir: get_option('includedir'), insta
 # Left to itself, Meson would put Boost's compiler flags in levada.pc, and name its library by a
 # path, which CMake links in the wrong order. A library from a wrap is already inside Levada's.
 packages = []
-link_flags = ['-lboost_json']
+link_flags = ['-lboost_json'] + cuda_link_flags
 foreach dep : libraries
   if dep.type_name() == 'pkgconfig'
     packages += dep

@@ -24,6 +24,7 @@
 #include <levada/channel/gather.hpp>
 #include <levada/channel/select.hpp>
 #include <levada/channel/timeout.hpp>
+#include <levada/cuda/transfer.hpp>
 #include <levada/data/column.hpp>
 #include <levada/data/record.hpp>
 #include <levada/data/record_batch.hpp>

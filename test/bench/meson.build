@@ -27,6 +27,10 @@ benchmarks = {
   'stages': {'needs': [tbb_peer]},
   'channel': {'needs': [tbb_peer]},
 }
+if cuda_runtime.found()
+  kernel = declare_dependency(sources: kernel_compiler.process('to_device.cu'))
+  benchmarks += {'to_device': {'needs': [cuda_runtime, kernel]}}
+endif
 
 foreach name, bench : benchmarks
   needs = bench.get('needs', [])

@@ -1,0 +1,4 @@
+sources = files(
+  'device_test.cpp',
+  'rotation_test.cpp',
+)
