@@ -29,6 +29,13 @@
 #include <levada/data/record.hpp>
 #include <levada/data/record_batch.hpp>
 #include <levada/data/schema.hpp>
+#include <levada/formats/files.hpp>
+#include <levada/formats/idx.hpp>
+#include <levada/formats/lines.hpp>
+#include <levada/formats/npy.hpp>
+#include <levada/formats/paths.hpp>
+#include <levada/formats/tar.hpp>
+#include <levada/formats/tfrecord.hpp>
 #include <levada/formats/to_json.hpp>
 #include <levada/formats/write.hpp>
 #include <levada/formats/writer.hpp>

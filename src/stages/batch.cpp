@@ -186,6 +186,9 @@ class selected_batch_stage final : public stage {
 
 shared_recipe batch_recipe(const shared_recipe& input, const run_type& output, batcher gather,
                            std::uint64_t size, const batch_options& options) {
+  if (input->rows && !options.timeout) {
+    return batch_recipe(input->rows, output, input->gather_rows, size, options);
+  }
   const batch_rule rule{
       .gather = gather, .size = at_least_one(size, "batch's size"), .options = options};
   recipe made("batch", output, {input});

@@ -76,6 +76,11 @@ struct recipe {
   /// For an indexed stage, it has a value once `prepare` has run.
   std::function<std::optional<std::uint64_t>()> size;
 
+  /// For a source that parses to columns: the same source with references to rows as its elements,
+  /// and the function with which `batch` gathers those. So no record is made on the way.
+  shared_recipe rows;
+  void (*gather_rows)(run& references, std::size_t count, run& out) = nullptr;
+
   /// It can be opened with a `selection`.
   bool indexed = false;
   /// A channel or a pipe feeds it, so nothing may be taken before it is asked for.

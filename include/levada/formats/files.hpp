@@ -1,0 +1,12 @@
+#pragma once
+
+#include <levada/data/record.hpp>
+#include <levada/formats/file_options.hpp>
+#include <levada/formats/paths.hpp>
+
+namespace levada {
+
+/// A record for each file, with the fields `path` and `data`: all its bytes, decompressed.
+reader<record> read_files(const paths& files, const file_options& options = {});
+
+}  // namespace levada

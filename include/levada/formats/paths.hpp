@@ -1,0 +1,50 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <filesystem>
+#include <initializer_list>
+#include <string>
+#include <vector>
+
+#include <levada/base/natural.hpp>
+#include <levada/reader/reader.hpp>
+
+namespace levada {
+
+/// The files to read, in order. Each entry is a path, a glob (`*.csv`, sorted), a brace range or
+/// list (`train-{000..127}.tar`, `{a,b}.txt`), or `-` for standard input. An entry that names an
+/// existing file is that file, whatever characters it has.
+///
+/// A reader looks its files up when it is made, and throws `io_error` if an entry matches nothing.
+class paths {
+ public:
+  template <std::convertible_to<std::filesystem::path> Path>
+  paths(const Path& entry) : entries_{std::filesystem::path(entry).string()} {}
+
+  paths(std::initializer_list<std::filesystem::path> entries)
+      : entries_(entries.begin(), entries.end()) {}
+  paths(std::vector<std::string> entries) noexcept : entries_(std::move(entries)) {}
+  paths(const std::vector<std::filesystem::path>& entries)
+      : entries_(entries.begin(), entries.end()) {}
+
+  /// Of all the files, those numbered `rank`, `rank + world` and so on. A schema is still inferred
+  /// from the start of all of them, so that the ranks agree.
+  [[nodiscard]] paths shard(natural rank, natural world) const;
+  /// The same for this process, by `rank_from_environment()`.
+  [[nodiscard]] paths shard() const;
+
+  [[nodiscard]] const std::vector<std::string>& entries() const noexcept { return entries_; }
+  [[nodiscard]] std::uint64_t rank() const noexcept { return rank_; }
+  [[nodiscard]] std::uint64_t world() const noexcept { return world_; }
+
+ private:
+  std::vector<std::string> entries_;
+  std::uint64_t rank_ = 0;
+  std::uint64_t world_ = 1;
+};
+
+/// The path of each file. It is indexed, so `permute` and `shard` can follow.
+reader<std::string> list_files(const paths& files);
+
+}  // namespace levada

@@ -1,0 +1,15 @@
+#include "formats/format.hpp"
+
+#include <fmt/core.h>
+
+#include <levada/base/error.hpp>
+
+namespace levada::detail {
+
+void throw_record_too_large(std::uint64_t size, std::uint64_t limit) {
+  throw data_error(fmt::format(
+      "a record must have at most {} bytes, but has {} or more; raise the option max_record_bytes",
+      limit, size));
+}
+
+}  // namespace levada::detail

@@ -1,0 +1,141 @@
+#pragma once
+
+// What a file format implements. All of it is plain code over bytes in memory: opening, reading
+// ahead, decompression, encodings, positions and the wording of errors are done for it.
+//
+//   file_format    one for a reader     knows the schema, or infers it from a sample
+//   file_decoder   one for a file       reads the header, and cuts the rest into blocks, in order
+//   block_parser   one for a task       turns a block into records or columns, in parallel
+//
+// Where blocks are cut varies from run to run, and must never show in the records or the errors.
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <levada/data/schema.hpp>
+
+#include "formats/parsed_block.hpp"
+
+namespace levada::detail {
+
+/// This many bytes may be read behind every block and sample. Their values mean nothing.
+inline constexpr std::size_t block_padding = 64;
+
+/// The bytes of a file that have arrived and are not used up. They are decompressed. Text is in
+/// UTF-8 without a byte order mark, but is not validated.
+struct byte_window {
+  std::string_view bytes;
+  /// Of `bytes` in the file.
+  std::uint64_t offset = 0;
+  /// The call before this one was given this many of the same bytes, and used none.
+  std::size_t seen = 0;
+  /// The file ends here, and did not break.
+  bool last = false;
+  /// The option `max_record_bytes`.
+  std::uint64_t limit = 0;
+};
+
+/// Rows of one size that fill the file behind its header, so that an index needs no scan. A row
+/// lies in `pieces` equal parts: first comes the first part of every row, then the second.
+struct row_grid {
+  std::uint64_t rows = 0;
+  std::uint64_t row_bytes = 0;
+  std::uint64_t pieces = 1;
+};
+
+/// Used by one task at a time, for many blocks, so it can keep its scratch memory.
+class block_parser {
+ public:
+  virtual ~block_parser() = default;
+
+  /// Adds a record or a failure to `out` for each record of `block`, in order.
+  virtual void parse(std::string_view block, parsed_block& out) = 0;
+};
+
+/// A `data_error` from `read_header` or `frame` gives only the cause. It abandons the file, and is
+/// reported at the start of the window; so `frame` first returns the whole records before a fault.
+class file_decoder {
+ public:
+  virtual ~file_decoder() = default;
+
+  /// The size of the header, or nothing to be called again with more. It comes first, also on a
+  /// resume, after which `frame` may start at any record. An empty file is never shown.
+  virtual std::optional<std::size_t> read_header(const byte_window& /*start*/) { return 0; }
+
+  /// The size of the whole records at the front of the window, or 0 to be called again with more.
+  /// At the end it is called until it gives 0, even with no bytes; any left over are an error.
+  /// A window has at most `limit` plus the format's `framing_bytes`, and 0 for that is an error.
+  virtual std::size_t frame(const byte_window& window) = 0;
+
+  // The rest are called after `read_header`, from any thread, also while `frame` runs.
+
+  /// The parser may refer to this decoder and its format, which outlive it.
+  [[nodiscard]] virtual std::unique_ptr<block_parser> make_parser() const = 0;
+
+  /// For an index: appends the offset in `block` of each record or failure that `parse` would
+  /// add. The bytes from one offset to the next are later parsed alone, and must give just that.
+  virtual void locate(std::string_view block, std::vector<std::size_t>& starts) const = 0;
+
+  [[nodiscard]] virtual std::optional<row_grid> grid() const { return std::nullopt; }
+};
+
+/// The start of one file, as a `byte_window` would show it.
+struct file_sample {
+  std::string_view name;
+  std::string_view bytes;
+  /// False if the bytes stop before the file does, perhaps within a record.
+  bool whole = false;
+};
+
+struct format_traits {
+  /// "csv" for `read_csv`.
+  std::string_view name;
+  /// It has a byte order mark and an encoding, and its errors name lines rather than records.
+  bool text = false;
+  /// Its parser is faster when `parsed_block::wants_columns()`.
+  bool makes_columns = false;
+  /// What a window needs beyond `max_record_bytes` to show a whole record: 2 for a CRLF.
+  std::size_t framing_bytes = 0;
+  /// If set, says that a file with these first 12 bytes is not compressed, whatever its magic.
+  bool (*is_plain)(std::string_view start) = nullptr;
+  /// Each file is one record, so an empty one is an empty block.
+  bool whole_file = false;
+};
+
+/// Immutable, and shared by every stream of a reader.
+class file_format {
+ public:
+  virtual ~file_format() = default;
+
+  [[nodiscard]] virtual format_traits traits() const = 0;
+
+  /// The options that decide the records, for checkpoints and index files. It is asked before
+  /// `infer`, and is a stored format.
+  [[nodiscard]] virtual std::string arguments() const { return {}; }
+
+  /// Whether `infer` must run before the members below it.
+  [[nodiscard]] virtual bool needs_sample() const { return false; }
+
+  /// The format to read with, given the first `infer_bytes` of the input without its empty files.
+  /// If `can_grow`, it may give null to get twice as much. What it throws ends the stream, as is.
+  [[nodiscard]] virtual std::shared_ptr<const file_format> infer(
+      std::span<const file_sample> /*samples*/, bool /*can_grow*/) const {
+    return nullptr;
+  }
+
+  [[nodiscard]] virtual schema layout() const = 0;
+
+  /// The decoder may refer to this format. `name` is the path, or "standard input".
+  [[nodiscard]] virtual std::unique_ptr<file_decoder> make_decoder(std::string_view name) const = 0;
+};
+
+/// Throws the `data_error` for a record of `size` bytes or more, which names the option.
+[[noreturn]] void throw_record_too_large(std::uint64_t size, std::uint64_t limit);
+
+}  // namespace levada::detail

@@ -1,0 +1,115 @@
+#include "formats/named_columns.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <levada/base/error.hpp>
+
+#include "formats/text.hpp"
+
+namespace levada::detail {
+
+named_columns::named_columns(const schema& given, std::vector<std::string> picked,
+                             std::uint64_t max_columns)
+    : inferred_(given.empty()), picked_(std::move(picked)), max_columns_(max_columns) {
+  std::vector<field> fields;
+  for (const std::string& name : picked_) {
+    fields.push_back(inferred_ ? field(name, dtype::bytes) : given[name]);
+  }
+  layout_ = picked_.empty() ? given : schema(std::move(fields));
+  require_within_limit(layout_.size());
+}
+
+std::string named_columns::arguments() const {
+  if (!inferred_) {
+    return layout_.to_string();
+  }
+  std::string names;
+  for (const std::string& name : picked_) {
+    names += (names.empty() ? "columns " : " ") + name;
+  }
+  return names;
+}
+
+void named_columns::note(std::string_view name, const column_type& type, bool guess) {
+  saw_any_ = true;
+  if (!picked_.empty() && !layout_.find(name)) {
+    return;
+  }
+  const auto known = noted_.find(name);
+  if (known == noted_.end()) {
+    require_within_limit(noted_.size() + 1);
+    noted_.emplace(name, noted_type{type, guess});
+  } else if (known->second.guess) {
+    known->second = {type, guess};
+  }
+}
+
+void named_columns::settle(std::string_view first) {
+  std::vector<field> fields;
+  if (picked_.empty()) {
+    for (const auto& [name, noted] : noted_) {
+      fields.emplace(name == first ? fields.begin() : fields.end(), name, noted.type);
+    }
+  }
+  for (const std::string& name : picked_) {
+    const auto known = noted_.find(name);
+    if (known == noted_.end() && saw_any_) {
+      throw data_error(fmt::format(
+          "the option columns names {}, which no record at the start of the input has; check its "
+          "spelling, raise the option infer_bytes, or give a schema",
+          quoted_excerpt(name)));
+    }
+    fields.emplace_back(name, known != noted_.end() ? known->second.type : dtype::bytes);
+  }
+  layout_ = schema(std::move(fields));
+  noted_.clear();
+}
+
+void named_columns::throw_unknown(std::string_view name) {
+  throw data_error(fmt::format(
+      "column {} is not in the schema that the start of the input gave; raise the option "
+      "infer_bytes, leave it out with the option columns, or give a schema",
+      quoted_excerpt(name)));
+}
+
+void named_columns::require_within_limit(std::size_t count) const {
+  if (count > max_columns_) {
+    throw data_error(fmt::format(
+        "a schema must have at most {} columns, but has more; raise the option max_columns, or "
+        "pick some with the option columns",
+        max_columns_));
+  }
+}
+
+std::optional<std::vector<std::string_view>> sampled_records(file_decoder& decoder,
+                                                             std::span<const file_sample> samples,
+                                                             std::uint64_t limit, bool can_grow) {
+  std::vector<std::string_view> records;
+  bool broken = false;
+  for (const file_sample& sample : samples) {
+    broken = false;
+    try {
+      byte_window window{.bytes = sample.bytes, .last = sample.whole, .limit = limit};
+      while (const std::size_t size = decoder.frame(window)) {
+        std::vector<std::size_t> starts;
+        decoder.locate(window.bytes.substr(0, size), starts);
+        starts.push_back(size);
+        for (std::size_t each = 1; each < starts.size(); ++each) {
+          records.push_back(window.bytes.substr(starts[each - 1], starts[each] - starts[each - 1]));
+        }
+        window.bytes.remove_prefix(size);
+        window.offset += size;
+      }
+    } catch (const data_error&) {
+      broken = true;
+    }
+  }
+  if (records.empty() && can_grow && !broken) {
+    return std::nullopt;
+  }
+  return records;
+}
+
+}  // namespace levada::detail

@@ -1,0 +1,90 @@
+#include "formats/reading/batch_rows.hpp"
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+namespace levada::detail {
+namespace {
+
+struct referred_columns {
+  record_batch columns;
+  std::size_t references;
+  std::size_t row_bytes;
+};
+
+struct row_reference {
+  referred_columns* block;
+  std::size_t row;
+};
+
+/// Calls `visit` with the first reference and the length of each stretch of neighbouring rows.
+template <class Visit>
+void for_each_stretch(std::span<const row_reference> rows, Visit visit) {
+  while (!rows.empty()) {
+    const row_reference first = rows.front();
+    // A block's references keep their order, so if the last of them is in place, all are.
+    std::size_t count = std::min(rows.size(), first.block->columns.size() - first.row);
+    if (rows[count - 1].block != first.block || rows[count - 1].row != first.row + count - 1) {
+      for (count = 1; rows[count].block == first.block && rows[count].row == first.row + count;) {
+        ++count;
+      }
+    }
+    visit(first, count);
+    rows = rows.subspan(count);
+  }
+}
+
+void release_rows(void* first, std::size_t count) noexcept {
+  for_each_stretch({static_cast<const row_reference*>(first), count},
+                   [](row_reference start, std::size_t length) {
+                     start.block->references -= length;
+                     if (start.block->references == 0) {
+                       delete start.block;
+                     }
+                   });
+}
+
+std::size_t bytes_of_rows(const void* first, std::size_t count) {
+  return count == 0 ? 0 : count * static_cast<const row_reference*>(first)->block->row_bytes;
+}
+
+}  // namespace
+
+const run_type row_references = {.size = sizeof(row_reference),
+                                 .alignment = alignof(row_reference),
+                                 .relocate = nullptr,
+                                 .destroy = &release_rows,
+                                 .bytes = &bytes_of_rows};
+
+void refer_to_rows(record_batch columns, run& out) {
+  const std::size_t count = columns.size();
+  if (count == 0) {
+    return;
+  }
+  auto* const references = static_cast<row_reference*>(out.room(count));
+  const std::size_t row_bytes = columns.byte_size() / count;
+  auto* const block = new referred_columns{std::move(columns), count, row_bytes};
+  for (std::size_t row = 0; row < count; ++row) {
+    references[row] = {block, row};
+  }
+  out.commit(count);
+}
+
+void gather_rows(run& references, std::size_t count, run& out) {
+  const std::span<const row_reference> rows = references.view<row_reference>().first(count);
+  const record_batch& model = rows.front().block->columns;
+  std::vector<column> columns;
+  columns.reserve(model.columns().size());
+  for (const column& like : model.columns()) {
+    column_writer writer(like.type());
+    for_each_stretch(rows, [&](row_reference start, std::size_t length) {
+      writer.append_entries(start.block->columns.columns()[columns.size()].parts(), 0, start.row,
+                            length);
+    });
+    columns.emplace_back(like.name(), std::move(writer).finish(), trusted{});
+  }
+  out.emplace<record_batch>(model.schema(), std::move(columns));
+}
+
+}  // namespace levada::detail

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "formats/reading/file_input.hpp"
+
+namespace levada::detail {
+
+/// Whole records of one file.
+struct raw_block {
+  buffer bytes;
+  std::uint64_t offset = 0;
+};
+
+/// Cuts one file into blocks: `cut` until it gives nothing, then `read_more`, until `ended`.
+/// Blocks share the memory that was read into. Only a record that spans two reads is copied.
+/// A `data_error` has only the cause, and is about the record at `offset()`.
+class block_reader {
+ public:
+  /// `start` is 0, or an offset at which a block has ended before. The rest must outlive this.
+  block_reader(file_input& input, file_decoder& decoder, const format_traits& traits,
+               std::uint64_t limit, std::uint64_t start);
+
+  std::optional<raw_block> cut();
+
+  /// The first part of `cut` alone. False if it needs more bytes.
+  bool pass_header();
+
+  /// If cancelled, it has lost nothing.
+  task<void> read_more();
+
+  /// `cut` and `read_more` in one, for a caller with nothing to do in between.
+  task<std::optional<raw_block>> next();
+
+  [[nodiscard]] bool ended() const noexcept { return phase_ == phase::ended; }
+  [[nodiscard]] std::uint64_t offset() const noexcept { return offset_; }
+  [[nodiscard]] std::uint64_t header_lines() const noexcept { return header_lines_; }
+  /// Whether it has the start of a record whose rest has not come.
+  [[nodiscard]] bool within_record() const noexcept { return !unused().empty(); }
+  /// The memory in which a record that spans reads is gathered.
+  [[nodiscard]] std::size_t held_bytes() const noexcept { return joined_.size(); }
+
+ private:
+  enum class phase : unsigned char { byte_order_mark, header, seeking, records, ended };
+
+  [[nodiscard]] bool past_header() const noexcept { return phase_ > phase::header; }
+  [[nodiscard]] std::string_view unused() const noexcept;
+  [[nodiscard]] std::uint64_t widest_window() const noexcept;
+  [[nodiscard]] byte_window window() const noexcept;
+  void wait_for_more(const byte_window& shown);
+  bool pass_byte_order_mark();
+  bool read_header();
+  bool pass_to_start();
+  buffer take(std::size_t count);
+  void join(std::string_view bytes);
+
+  file_input& input_;
+  file_decoder& decoder_;
+  format_traits traits_;
+  std::uint64_t limit_;
+  std::uint64_t start_;
+
+  phase phase_;
+  std::uint64_t offset_ = 0;  // Of `unused()`.
+  std::uint64_t header_lines_ = 0;
+  std::size_t seen_ = 0;
+  bool input_ended_ = false;
+
+  buffer chunk_;
+  std::size_t chunk_used_ = 0;
+  buffer joined_;  // If it has any bytes they come first, and end where `chunk_used_` points.
+  std::size_t joined_size_ = 0;
+  std::size_t borrowed_ = 0;  // How many of them came from this chunk.
+};
+
+}  // namespace levada::detail

@@ -1,0 +1,188 @@
+#include "formats/reading/file_input.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <levada/async/time.hpp>
+
+namespace levada::detail {
+namespace {
+
+/// What `format_traits::is_plain` is shown.
+constexpr std::size_t deciding_bytes = 12;
+
+struct compression_magic {
+  std::string_view name;
+  std::string_view bytes;
+  unsigned first_byte_mask = 0xFF;
+
+  /// Whether `start` agrees as far as both go.
+  [[nodiscard]] bool fits(std::string_view start) const noexcept {
+    const std::size_t rest = std::min(start.size(), bytes.size()) - 1;
+    return (static_cast<unsigned char>(start.front()) & first_byte_mask) ==
+               static_cast<unsigned char>(bytes.front()) &&
+           start.substr(1, rest) == bytes.substr(1, rest);
+  }
+};
+
+constexpr std::array compression_magics{
+    compression_magic{"gzip", "\x1F\x8B\x08"}, compression_magic{"zstd", "\x28\xB5\x2F\xFD"},
+    compression_magic{"zstd", "\x50\x2A\x4D\x18", 0xF0},  // A skippable frame.
+};
+
+/// Nothing if that takes more bytes. It asks only while it must, since a pipe may be slow.
+std::optional<std::string_view> compression_of(std::string_view start, bool last,
+                                               const format_traits& traits) {
+  if (start.empty()) {
+    return last ? std::optional<std::string_view>("none") : std::nullopt;
+  }
+  for (const compression_magic& magic : compression_magics) {
+    if (!magic.fits(start)) {
+      continue;
+    }
+    if (!last &&
+        start.size() < (traits.is_plain != nullptr ? deciding_bytes : magic.bytes.size())) {
+      return std::nullopt;
+    }
+    // A file that ends within the magic was cut, unless it may well be that short.
+    const bool may_be_short = traits.whole_file || magic.first_byte_mask != 0xFF;
+    if ((start.size() >= magic.bytes.size() || !may_be_short) &&
+        (traits.is_plain == nullptr || start.size() < deciding_bytes || !traits.is_plain(start))) {
+      return magic.name;
+    }
+  }
+  return "none";
+}
+
+buffer take_front(std::deque<buffer>& chunks) {
+  buffer first = std::move(chunks.front());
+  chunks.pop_front();
+  return first;
+}
+
+/// The kernel reads ahead by itself, except for direct reads.
+std::size_t read_depth(const file_settings& settings) noexcept { return settings.direct ? 8 : 2; }
+
+}  // namespace
+
+file_input::file_input(file_entry entry, const format_traits& traits, const file_settings& settings)
+    : entry_(std::move(entry)), traits_(traits), settings_(settings) {}
+
+task<buffer> file_input::next() {
+  if (!put_back_.empty()) {
+    co_return take_front(put_back_);
+  }
+  if (!decided_) {
+    co_await decide();
+  }
+  co_return co_await pull(layers_.size());
+}
+
+std::uint64_t file_input::seek_towards(std::uint64_t offset, std::uint64_t position) {
+  if (!layers_.empty() || !file_.seekable() || offset <= position) {
+    return position;
+  }
+  const std::uint64_t reached = std::max(position, std::min(offset, file_.size()));
+  stored_.clear();
+  start_stream(reached);
+  return reached;
+}
+
+void file_input::put_back(std::vector<buffer> chunks) {
+  put_back_.insert(put_back_.begin(), chunks.begin(), chunks.end());
+}
+
+std::uint64_t file_input::stored_position() const noexcept {
+  return stream_ ? stream_->position() - (layers_.empty() ? 0 : layers_.front().unread.size()) : 0;
+}
+
+std::uint64_t file_input::held_bytes() const noexcept {
+  const std::uint64_t reads = (read_depth(settings_) + layers_.size()) * settings_.block_bytes;
+  return entry_.pipe || !layers_.empty() ? reads : std::min(reads, entry_.size);
+}
+
+void file_input::start_stream(std::uint64_t offset) {
+  stream_.emplace(file_, byte_stream_options{.offset = offset,
+                                             .block_size = settings_.block_bytes,
+                                             .depth = read_depth(settings_),
+                                             .padding = block_padding});
+}
+
+task<buffer> file_input::read_stored() {
+  if (flow_ == pipe_flow::shut) {
+    throw pipe_is_shut();
+  }
+  if (!file_) {
+    if (entry_.path == "-") {
+      file_ = file::standard_input();
+    } else {
+      const file_open_options options{.direct = settings_.direct};
+      file_ = co_await file::open(entry_.path, options);
+    }
+    start_stream(0);
+  }
+  if (flow_ == pipe_flow::trickle) {
+    const buffer space = buffer::allocate(1 + block_padding);
+    const std::size_t count = co_await file_.read_some(space.as<std::byte>().first(1));
+    co_return space.slice(0, count);
+  }
+  co_return co_await stream_->next();
+}
+
+task<void> file_input::decide() {
+  std::optional<std::string_view> compression;
+  while (!compression) {
+    buffer chunk = co_await read_stored();
+    start_ += chars_of(chunk).substr(0, deciding_bytes - start_.size());
+    compression = compression_of(start_, chunk.empty(), traits_);
+    stored_.push_back(std::move(chunk));
+  }
+  compression_ = *compression;
+  if (compressed()) {
+    layers_.push_back({compression_ == "gzip" ? make_gzip_filter()
+                                              : make_zstd_filter(settings_.max_window_bytes)});
+  }
+  if (!settings_.encoding.empty()) {
+    layers_.push_back({make_encoding_filter(settings_.encoding)});
+  }
+  decided_ = true;
+}
+
+task<buffer> file_input::pull(std::size_t level) {
+  if (level == 0) {
+    if (!stored_.empty()) {
+      co_return take_front(stored_);
+    }
+    co_return co_await read_stored();
+  }
+  co_await levada::yield();  // A few stored bytes may keep a filter busy for long.
+  layer& step = layers_[level - 1];
+  buffer made = run_filter(step, false);
+  while (made.empty() && !step.ended) {
+    step.source = co_await pull(level - 1);
+    step.unread = chars_of(step.source);
+    made = run_filter(step, step.source.empty());
+  }
+  if (made.empty() && step.failure) {
+    std::rethrow_exception(step.failure);
+  }
+  co_return made;
+}
+
+buffer file_input::run_filter(layer& step, bool at_end) const {
+  if (step.ended) {
+    return {};
+  }
+  const std::size_t size = std::max<std::size_t>(settings_.block_bytes, byte_filter::least_room);
+  const buffer space = buffer::allocate(size + block_padding);
+  std::span<char> room = space.as<char>().first(size);
+  try {
+    at_end ? step.filter->finish(room) : step.filter->convert(step.unread, room);
+  } catch (const data_error&) {
+    step.failure = std::current_exception();
+  }
+  step.ended = at_end || step.failure;
+  return space.slice(0, size - room.size());
+}
+
+}  // namespace levada::detail

@@ -1,0 +1,196 @@
+#include "formats/reading/file_source.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include <fmt/core.h>
+
+#include <levada/reader/position.hpp>
+
+namespace levada::detail {
+namespace {
+
+/// Ends a turn that was taken by sending to the channel.
+class turn_guard {
+ public:
+  explicit turn_guard(const receiver<char>& turn) noexcept : turn_(turn) {}
+  turn_guard(const turn_guard&) = delete;
+  turn_guard& operator=(const turn_guard&) = delete;
+  ~turn_guard() { static_cast<void>(turn_.try_receive()); }
+
+ private:
+  const receiver<char>& turn_;
+};
+
+void check_settings(const file_settings& settings, bool has_pipe) {
+  at_least_one(settings.cycle, "the option cycle");
+  at_least_one(settings.max_record_bytes, "the option max_record_bytes");
+  at_least_one(settings.max_window_bytes, "the option max_window_bytes");
+  at_least_one(settings.infer_bytes, "the option infer_bytes");
+  if (settings.cycle == automatic) {
+    throw usage_error("the option cycle must be a number, because it decides the order");
+  }
+  if (!settings.encoding.empty()) {
+    make_encoding_filter(settings.encoding);
+  }
+  if (!settings.indexed && !settings.index_file.empty()) {
+    throw usage_error("the option index_file needs the option indexed");
+  }
+  const char* const obstacle = has_pipe                     ? "a pipe"
+                               : !settings.encoding.empty() ? "the option encoding"
+                               : settings.cycle != 1        ? "the option cycle"
+                                                            : nullptr;
+  if (settings.indexed && obstacle != nullptr) {
+    throw usage_error(fmt::format("the option indexed does not go with {}", obstacle));
+  }
+}
+
+}  // namespace
+
+file_source::file_source(paths wanted, std::shared_ptr<const file_format> format,
+                         file_settings settings)
+    : wanted_(std::move(wanted)),
+      all_files_(find_files(wanted_)),
+      files_(share_of_files(all_files_, wanted_)),
+      given_format_(std::move(format)),
+      traits_(given_format_->traits()),
+      settings_(std::move(settings)),
+      has_pipe_(std::ranges::any_of(files_, &file_entry::pipe)) {
+  check_settings(settings_, has_pipe_);
+}
+
+std::shared_ptr<file_source> file_source::with(file_settings settings) const {
+  return std::make_shared<file_source>(wanted_, given_format_, std::move(settings));
+}
+
+std::string file_source::arguments() const {
+  std::string text = given_format_->arguments();
+  const auto add = [&text](bool wanted, const std::string& more) {
+    text += wanted ? (text.empty() ? "" : ", ") + more : "";
+  };
+  add(!settings_.encoding.empty(), "encoding " + settings_.encoding);
+  add(settings_.cycle != 1, fmt::format("cycle {}", settings_.cycle));
+  add(settings_.indexed, "indexed");
+  return text;
+}
+
+task<void> file_source::prepare() {
+  if (prepared_.load()) {
+    co_return;
+  }
+  [[maybe_unused]] const bool taken = co_await turn_.first.send('\0');
+  const turn_guard guard(turn_.second);
+  if (!format_ && given_format_->needs_sample()) {
+    co_await infer();
+  } else if (!format_) {
+    format_ = given_format_;
+  }
+  if (settings_.indexed && !index_) {
+    index_ = co_await index_files(files_, *format_, settings_, arguments());
+  }
+  prepared_.store(true);
+}
+
+task<source_description> file_source::describe() {
+  co_await prepare();
+  [[maybe_unused]] const bool taken = co_await turn_.first.send('\0');
+  const turn_guard guard(turn_.second);
+  source_description description{.format = traits_.name, .layout = format_->layout(), .files = {}};
+  for (const file_entry& entry : files_) {
+    const std::shared_ptr<file_input> input = peek_input(entry);
+    std::vector<char> start;
+    co_await read_start(*input, 1, start);
+    description.files.push_back({std::string(entry.name()), entry.size, input->compression()});
+  }
+  co_return description;
+}
+
+std::optional<std::uint64_t> file_source::size() const noexcept {
+  return prepared_.load() && index_ ? std::optional(index_->size()) : std::nullopt;
+}
+
+std::shared_ptr<file_input> file_source::take_input(const file_entry& entry,
+                                                    const file_settings& settings) {
+  if (!entry.pipe) {
+    return std::make_shared<file_input>(entry, traits_, settings);
+  }
+  std::shared_ptr<file_input> input = peek_input(entry);
+  const std::lock_guard lock(pipes_mutex_);
+  pipe_state& pipe = pipes_[entry.path];
+  if (std::exchange(pipe.taken, true)) {
+    throw usage_error(fmt::format("{} is a pipe, and can be read only once", entry.name()));
+  }
+  pipe.input = nullptr;
+  return input;
+}
+
+std::shared_ptr<file_input> file_source::peek_input(const file_entry& entry) {
+  if (!entry.pipe) {
+    return std::make_shared<file_input>(entry, traits_, settings_);
+  }
+  const std::lock_guard lock(pipes_mutex_);
+  pipe_state& pipe = pipes_[entry.path];
+  if (pipe.taken) {
+    throw usage_error(fmt::format("{} is a pipe, and can be read only once", entry.name()));
+  }
+  if (!pipe.input) {
+    pipe.input = std::make_shared<file_input>(entry, traits_, settings_);
+  }
+  return pipe.input;
+}
+
+task<bool> file_source::read_start(file_input& input, std::uint64_t most,
+                                   std::vector<char>& bytes) {
+  std::vector<buffer> chunks;
+  bool whole = false;
+  std::exception_ptr failure;
+  try {
+    while (bytes.size() < most && !whole) {
+      buffer chunk = co_await input.next();
+      const std::string_view more = chars_of(chunk).substr(0, most - bytes.size());
+      if (const std::size_t needed = bytes.size() + more.size(); needed > bytes.capacity()) {
+        bytes.reserve((4 * needed < most ? 2 * needed : most) + block_padding);
+      }
+      bytes.insert(bytes.end(), more.begin(), more.end());
+      whole = chunk.empty();
+      if (input.is_pipe()) {
+        chunks.push_back(std::move(chunk));
+      }
+    }
+  } catch (const error&) {
+    // Reading meets it again, in its place among the records.
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  input.put_back(std::move(chunks));
+  if (failure) {
+    std::rethrow_exception(failure);
+  }
+  co_return whole;
+}
+
+task<void> file_source::infer() {
+  const std::uint64_t widest =
+      saturating_sum(settings_.max_record_bytes, settings_.infer_bytes + traits_.framing_bytes);
+  for (std::uint64_t window = settings_.infer_bytes; !format_;
+       window = std::min(saturating_product(window, 2), widest)) {
+    std::deque<std::vector<char>> contents;
+    std::vector<file_sample> samples;
+    std::uint64_t left = window;
+    for (auto entry = all_files_.begin(); entry != all_files_.end() && left != 0; ++entry) {
+      const std::shared_ptr<file_input> input = peek_input(*entry);
+      std::vector<char>& bytes = contents.emplace_back();
+      const bool whole = co_await read_start(*input, left, bytes);
+      left -= bytes.size();
+      bytes.resize(bytes.size() + block_padding);
+      std::string_view shown(bytes.data(), bytes.size() - block_padding);
+      shown.remove_prefix(traits_.text && shown.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+      if (!shown.empty()) {
+        samples.push_back({.name = entry->name(), .bytes = shown, .whole = whole});
+      }
+    }
+    format_ = given_format_->infer(samples, left == 0 && window < widest);
+  }
+}
+
+}  // namespace levada::detail

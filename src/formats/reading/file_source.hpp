@@ -1,0 +1,81 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <levada/channel/channel.hpp>
+
+#include "formats/reading/file_index.hpp"
+#include "formats/reading/file_input.hpp"
+
+namespace levada::detail {
+
+/// What all streams of one file reader share: the files, and what was learnt from them once.
+class file_source {
+ public:
+  file_source(paths wanted, std::shared_ptr<const file_format> format, file_settings settings);
+
+  /// The same before anything was learnt, with other settings.
+  [[nodiscard]] std::shared_ptr<file_source> with(file_settings settings) const;
+
+  [[nodiscard]] const std::vector<file_entry>& files() const noexcept { return files_; }
+  [[nodiscard]] const format_traits& traits() const noexcept { return traits_; }
+  [[nodiscard]] const file_settings& settings() const noexcept { return settings_; }
+  [[nodiscard]] bool has_pipe() const noexcept { return has_pipe_; }
+  /// The options that decide the records.
+  [[nodiscard]] std::string arguments() const;
+
+  /// Infers the schema and makes the index, unless that is done. Calls may overlap.
+  task<void> prepare();
+  task<source_description> describe();
+
+  /// These need `prepare`.
+  [[nodiscard]] const file_format& format() const noexcept { return *format_; }
+  [[nodiscard]] const file_index& index() const noexcept { return *index_; }
+
+  /// Known once an indexed reader is prepared.
+  [[nodiscard]] std::optional<std::uint64_t> size() const noexcept;
+
+  /// The input of a file. A pipe goes on where it was looked at, and can be taken only once.
+  std::shared_ptr<file_input> take_input(const file_entry& entry, const file_settings& settings);
+
+  /// See `progress_of`. Relaxed: it is only shown.
+  std::atomic<std::uint64_t> bytes_done{0};
+
+ private:
+  struct pipe_state {
+    std::shared_ptr<file_input> input;
+    bool taken = false;
+  };
+
+  std::shared_ptr<file_input> peek_input(const file_entry& entry);
+  task<void> infer();
+  /// Appends up to `most` bytes of the file's start, and says whether that is all of it.
+  static task<bool> read_start(file_input& input, std::uint64_t most, std::vector<char>& bytes);
+
+  paths wanted_;
+  std::vector<file_entry> all_files_;  // Of every rank.
+  std::vector<file_entry> files_;
+  std::shared_ptr<const file_format> given_format_;
+  format_traits traits_;
+  file_settings settings_;
+  bool has_pipe_;
+
+  /// A lock that a task can wait for: whoever has an element in it may prepare.
+  std::pair<sender<char>, receiver<char>> turn_ = levada::make_channel<char>(1);
+  std::atomic<bool> prepared_{false};  // Publishes the two below.
+  std::shared_ptr<const file_format> format_;
+  std::optional<file_index> index_;
+
+  std::mutex pipes_mutex_;
+  std::map<std::string, pipe_state> pipes_;
+};
+
+}  // namespace levada::detail

@@ -1,0 +1,133 @@
+#include "formats/reading/index_file.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <random>
+
+#include <fmt/core.h>
+
+#include <levada/io/file_system.hpp>
+
+#include "formats/binary.hpp"
+#include "formats/reading/file_input.hpp"
+#include "formats/tfrecord/checksum.hpp"
+
+namespace levada::detail {
+namespace {
+
+constexpr std::string_view index_magic = "LEVADAIX";
+constexpr std::uint64_t index_version = 1;
+constexpr std::size_t index_word = sizeof(std::uint64_t);
+
+void append_word(std::string& bytes, std::uint64_t word) {
+  bytes.append(array_at<char>(&word), index_word);
+}
+
+std::uint64_t take_word(std::string_view& bytes) noexcept {
+  const auto word = little_endian<std::uint64_t>(bytes.data());
+  bytes.remove_prefix(index_word);
+  return word;
+}
+
+void require_own_index(std::string_view bytes, std::string_view name) {
+  if (!index_magic.starts_with(bytes.substr(0, index_word))) {
+    throw data_error(
+        fmt::format("{}: this is not an index, and is left as it is; give another path in the "
+                    "option index_file",
+                    name));
+  }
+  if (bytes.size() >= 2 * index_word) {
+    if (const auto version = little_endian<std::uint64_t>(bytes.data() + index_word);
+        version > index_version) {
+      throw data_error(
+          fmt::format("{}: the index has version {}, but this Levada reads up to {}; remove it, or "
+                      "give another path in the option index_file",
+                      name, version, index_version));
+    }
+  }
+}
+
+}  // namespace
+
+std::string encode_index(std::uint64_t stamp, std::span<const indexed_file> files) {
+  std::string bytes(index_magic);
+  append_word(bytes, index_version);
+  append_word(bytes, stamp);
+  for (const indexed_file& each : files) {
+    append_word(bytes, each.offsets.size());
+    bytes.append(array_at<char>(each.offsets.data()), each.offsets.size() * index_word);
+  }
+  append_word(bytes, masked_crc32c(bytes));
+  return bytes;
+}
+
+bool decode_index(std::string_view bytes, std::string_view name, std::uint64_t stamp,
+                  std::span<indexed_file> files) {
+  require_own_index(bytes, name);
+  if (bytes.size() < 4 * index_word || bytes.size() % index_word != 0) {
+    return false;
+  }
+  std::string_view rest = bytes.substr(0, bytes.size() - index_word);
+  if (masked_crc32c(rest) != little_endian<std::uint64_t>(bytes.data() + rest.size())) {
+    return false;
+  }
+  rest.remove_prefix(2 * index_word);
+  if (take_word(rest) != stamp) {
+    return false;
+  }
+  std::vector<std::vector<std::uint64_t>> offsets;
+  for (const indexed_file& each : files) {
+    const std::uint64_t count = rest.empty() ? 0 : take_word(rest);
+    if (count == 0 || count > rest.size() / index_word) {
+      return false;
+    }
+    std::vector<std::uint64_t>& own = offsets.emplace_back(count);
+    std::ranges::generate(own, [&rest] { return take_word(rest); });
+    if (!std::ranges::is_sorted(own) || own.back() > each.status.size) {
+      return false;
+    }
+  }
+  if (!rest.empty()) {
+    return false;
+  }
+  for (std::size_t number = 0; number < files.size(); ++number) {
+    files[number].offsets = std::move(offsets[number]);
+  }
+  return true;
+}
+
+task<bool> load_index(std::string path, std::uint64_t stamp, std::span<indexed_file> files) {
+  const std::optional<file_status> status = co_await status_of(path);
+  if (!status) {
+    co_return false;
+  }
+  if (status->kind != file_kind::regular) {
+    throw usage_error(path + ": the option index_file must name a regular file");
+  }
+  const file source = co_await file::open(path);
+  const buffer start = co_await source.read_at(0, 2 * index_word);
+  require_own_index(chars_of(start), path);  // Before reading all of what may be the data.
+  const buffer bytes = co_await source.read_at(0, source.size());
+  co_return decode_index(chars_of(bytes), path, stamp, files);
+}
+
+task<void> save_index(std::string path, std::uint64_t stamp, std::span<const indexed_file> files) {
+  const std::string bytes = encode_index(stamp, files);
+  const std::string draft = fmt::format("{}.{:08x}.partial", path, std::random_device()());
+  file target = co_await file::create(draft, if_exists::fail);
+  std::exception_ptr failure;
+  try {
+    co_await target.write(std::as_bytes(std::span(bytes)));
+    co_await target.sync();
+    co_await target.close();
+    co_await rename_over(draft, path);
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  if (failure) {
+    co_await remove_file(draft);
+    std::rethrow_exception(failure);
+  }
+}
+
+}  // namespace levada::detail

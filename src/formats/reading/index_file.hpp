@@ -1,0 +1,29 @@
+#pragma once
+
+// An index file is little-endian 64-bit words: the magic "LEVADAIX", the version, a stamp of the
+// files and options, then for each file a count and that many offsets, and last the masked CRC-32C
+// of all before it.
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "formats/reading/file_index.hpp"
+
+namespace levada::detail {
+
+std::string encode_index(std::uint64_t stamp, std::span<const indexed_file> files);
+
+/// Sets each file's offsets, or gives false and sets none if `bytes` are stale or damaged.
+/// Throws `data_error` for what must not be overwritten: another kind of file, or a newer index.
+bool decode_index(std::string_view bytes, std::string_view name, std::uint64_t stamp,
+                  std::span<indexed_file> files);
+
+/// The same from `path`, which need not exist.
+task<bool> load_index(std::string path, std::uint64_t stamp, std::span<indexed_file> files);
+
+/// The file appears whole, also if several processes write it at once.
+task<void> save_index(std::string path, std::uint64_t stamp, std::span<const indexed_file> files);
+
+}  // namespace levada::detail

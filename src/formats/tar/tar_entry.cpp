@@ -1,0 +1,159 @@
+#include "formats/tar/tar_entry.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+
+#include <fmt/core.h>
+
+#include <levada/base/error.hpp>
+
+#include "formats/binary.hpp"
+
+namespace levada::detail {
+namespace {
+
+/// What earlier headers say of the member that follows them.
+struct tar_overrides {
+  std::optional<std::string_view> name;
+  std::optional<std::uint64_t> size;
+  bool sparse = false;
+};
+
+std::string_view up_to_zero(std::string_view text) noexcept {
+  return text.substr(0, text.find('\0'));
+}
+
+std::optional<std::uint64_t> tar_number(std::string_view digits, int base) noexcept {
+  std::uint64_t number = 0;
+  const char* const end = digits.data() + digits.size();
+  const auto [stop, status] = std::from_chars(digits.data(), end, number, base);
+  return status == std::errc() && stop == end && number >> 62U == 0 ? std::optional(number)
+                                                                    : std::nullopt;
+}
+
+std::optional<std::uint64_t> octal_field(std::string_view field) noexcept {
+  field = up_to_zero(field);
+  field.remove_prefix(std::min(field.find_first_not_of(' '), field.size()));
+  field = field.substr(0, field.find_last_not_of(' ') + 1);
+  return field.empty() ? 0 : tar_number(field, 8);
+}
+
+std::uint64_t size_in_header(std::string_view header) {
+  const std::string_view field = header.substr(124, 12);
+  std::optional<std::uint64_t> size;
+  if (big_endian<std::uint32_t>(field.data()) == 0x8000'0000) {  // GNU's form, from 8 GiB on.
+    size = big_endian<std::uint64_t>(field.data() + 4);
+  } else {
+    size = octal_field(field);
+  }
+  if (!size || *size >> 62U != 0) {
+    throw data_error("a tar header is corrupt: its size is no valid number");
+  }
+  return *size;
+}
+
+/// The sum of the header's bytes, as `Byte`, with spaces in the checksum's own place.
+template <class Byte>
+int tar_checksum(std::string_view header) noexcept {
+  const char* const bytes = header.data();
+  int sum = 8 * ' ';
+  for (std::size_t i = 0; i < tar_block; ++i) {
+    sum += static_cast<Byte>(bytes[i]);
+  }
+  for (std::size_t i = 148; i < 156; ++i) {
+    sum -= static_cast<Byte>(bytes[i]);
+  }
+  return sum;
+}
+
+void check_tar_checksum(std::string_view header) {
+  const std::optional<std::uint64_t> stored = octal_field(header.substr(148, 8));
+  // Some old programs add signed bytes.
+  if (!stored || (!std::cmp_equal(*stored, tar_checksum<std::uint8_t>(header)) &&
+                  !std::cmp_equal(*stored, tar_checksum<std::int8_t>(header)))) {
+    throw data_error("a tar header is corrupt, or this is no tar: its checksum does not match");
+  }
+}
+
+/// Each record is "LENGTH KEY=VALUE\n", where the length counts all of it.
+void read_pax_records(std::string_view records, tar_overrides& overrides) {
+  const auto require = [](bool holds) {
+    if (!holds) {
+      throw data_error("a pax header is malformed");
+    }
+  };
+  while (!records.empty() && records.front() != '\0') {
+    const std::size_t space = records.find(' ');
+    const std::uint64_t length = tar_number(records.substr(0, space), 10).value_or(0);
+    require(space < length && length <= records.size() && records[length - 1] == '\n');
+    const std::string_view pair = records.substr(space + 1, length - space - 2);
+    const std::size_t equals = pair.find('=');
+    require(equals != std::string_view::npos);
+    const std::string_view key = pair.substr(0, equals);
+    const std::string_view value = pair.substr(equals + 1);
+    overrides.sparse = overrides.sparse || key.starts_with("GNU.sparse.");
+    if (key == "path" || key == "GNU.sparse.name") {
+      overrides.name = value;
+    } else if (key == "size") {
+      overrides.size = tar_number(value, 10);
+      require(overrides.size.has_value());
+    }
+    records.remove_prefix(length);
+  }
+}
+
+void describe_member(std::string_view header, const tar_overrides& overrides, tar_entry& entry) {
+  entry.name.clear();
+  if (!overrides.name && header[345] != '\0' && up_to_zero(header.substr(257, 6)) == "ustar") {
+    entry.name.append(up_to_zero(header.substr(345, 155))).push_back('/');
+  }
+  entry.name += overrides.name.value_or(up_to_zero(header.substr(0, 100)));
+  const char type = header[156];
+  const bool has_no_data = type >= '1' && type <= '6';
+  entry.size = has_no_data ? 0 : overrides.size.value_or(entry.size);
+  if (type == '1' || type == '2' || type == 'S' || overrides.sparse) {
+    entry.kind = tar_entry_kind::unreadable;
+  } else {
+    const bool regular = type == '0' || type == '\0' || type == '7';
+    entry.kind = regular ? tar_entry_kind::file : tar_entry_kind::other;
+  }
+}
+
+}  // namespace
+
+bool read_tar_entry(std::string_view bytes, tar_entry& entry) {
+  tar_overrides overrides;
+  for (std::size_t at = 0; at + tar_block <= bytes.size(); at = entry.stored_bytes()) {
+    const std::string_view header = bytes.substr(at, tar_block);
+    entry.header_bytes = at + tar_block;
+    if (at == 0 && header.find_first_not_of('\0') == std::string_view::npos) {
+      entry.kind = tar_entry_kind::zeros;
+      entry.size = 0;
+      return true;
+    }
+    check_tar_checksum(header);
+    entry.size = size_in_header(header);
+    const char type = header[156];
+    if (type != 'x' && type != 'X' && type != 'L' && type != 'K') {
+      describe_member(header, overrides, entry);
+      return true;
+    }
+    if (entry.stored_bytes() > longest_tar_headers) {
+      throw data_error(fmt::format("a member's headers must have at most {} bytes, but have {}",
+                                   longest_tar_headers, entry.stored_bytes()));
+    }
+    if (entry.stored_bytes() > bytes.size()) {
+      break;
+    }
+    const std::string_view data = bytes.substr(entry.header_bytes, entry.size);
+    if (type == 'L') {
+      overrides.name = up_to_zero(data);
+    } else if (type != 'K') {
+      read_pax_records(data, overrides);
+    }
+  }
+  return false;
+}
+
+}  // namespace levada::detail

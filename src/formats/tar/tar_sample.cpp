@@ -1,0 +1,77 @@
+#include "formats/tar/tar_sample.hpp"
+
+#include <fmt/core.h>
+
+#include <levada/base/error.hpp>
+
+#include "formats/format.hpp"
+
+namespace levada::detail {
+namespace {
+
+/// Where the key ends, or `npos` for a member of no sample: one with no extension, or hidden.
+std::size_t end_of_key(const tar_entry& entry) noexcept {
+  if (entry.kind != tar_entry_kind::file && entry.kind != tar_entry_kind::unreadable) {
+    return std::string::npos;
+  }
+  const std::size_t base = entry.name.rfind('/') + 1;  // 0 if there is none.
+  const std::size_t dot = entry.name.find('.', base);
+  return dot == base ? std::string::npos : dot;
+}
+
+}  // namespace
+
+tar_sample::ending tar_sample::read(std::string_view bytes, std::uint64_t limit,
+                                    std::uint64_t max_members) {
+  size_ = 0;
+  members_.clear();
+  lacks_member_ = false;
+  try {
+    return read_entries(bytes, limit, max_members);
+  } catch (const data_error&) {
+    fault_ = std::current_exception();
+    return ending::fault;
+  }
+}
+
+tar_sample::ending tar_sample::read_entries(std::string_view bytes, std::uint64_t limit,
+                                            std::uint64_t max_members) {
+  for (std::uint64_t data_bytes = 0; size_ < bytes.size();) {
+    const std::string_view rest = bytes.substr(size_);
+    if (!read_tar_entry(rest, entry_)) {
+      return ending::cut;
+    }
+    const std::string_view name = entry_.name;
+    const std::size_t dot = end_of_key(entry_);
+    const bool in_a_sample = dot != std::string::npos;
+    if (!members_.empty() &&
+        (entry_.kind == tar_entry_kind::zeros || (in_a_sample && name.substr(0, dot) != key_))) {
+      return ending::sure;
+    }
+    lacks_member_ = in_a_sample;
+    if (data_bytes += entry_.size; data_bytes > limit) {
+      throw_record_too_large(data_bytes, limit);
+    }
+    if (in_a_sample && members_.size() == max_members) {
+      throw data_error(fmt::format(
+          "a sample must have at most {} members, but has more; raise the option max_columns",
+          max_members));
+    }
+    if (entry_.stored_bytes() > rest.size()) {
+      return ending::cut;
+    }
+    lacks_member_ = false;
+    size_ += entry_.stored_bytes();
+    if (in_a_sample) {
+      key_ = name.substr(0, dot);
+      members_.push_back({.field = std::string(name.substr(dot + 1)),
+                          .data = rest.substr(entry_.header_bytes, entry_.size),
+                          .readable = entry_.kind == tar_entry_kind::file});
+    } else if (members_.empty()) {
+      return ending::sure;
+    }
+  }
+  return ending::bytes_end;
+}
+
+}  // namespace levada::detail

@@ -1,0 +1,27 @@
+#pragma once
+
+// What the text formats share.
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "formats/format.hpp"
+
+namespace levada::detail {
+
+/// `file_decoder::frame` for records that end at a line feed, with `framing_bytes` of 2.
+std::size_t frame_lines(const byte_window& window);
+
+std::size_t count_line_feeds(std::string_view text) noexcept;
+
+/// The offset of the first byte that is not UTF-8, or `npos`.
+std::size_t find_invalid_utf8(std::string_view text) noexcept;
+
+/// The cause to report for such a byte, which names the `encoding` option.
+std::string not_utf8_cause(char byte);
+
+/// A user's text for a message: in quotes, escaped, and cut short if it is long.
+std::string quoted_excerpt(std::string_view text);
+
+}  // namespace levada::detail

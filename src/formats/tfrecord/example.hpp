@@ -1,0 +1,112 @@
+#pragma once
+
+// The wire format of `tf.train.Example` and `SequenceExample`, whose context is where an Example
+// has its features. A field that neither has is refused, or any other message would pass as empty.
+
+#include <cstdint>
+#include <string_view>
+
+#include <protozero/pbf_reader.hpp>
+
+namespace levada::detail {
+
+/// The numbers are those of the fields in `tf.train.Feature`.
+enum class feature_kind : unsigned char { none, bytes, floats, integers };
+
+struct example_feature {
+  feature_kind kind = feature_kind::none;
+  std::string_view list;  ///< The `BytesList`, `FloatList` or `Int64List`.
+};
+
+/// A payload that is not an example throws this, or another `protozero::exception`.
+struct not_an_example : protozero::exception {};
+
+/// Visits the number and the bytes of each field of a message whose fields are all messages or
+/// strings, and are numbered up to `highest`.
+template <class Visit>
+void visit_message(std::string_view message, std::uint32_t highest, Visit visit) {
+  for (protozero::pbf_reader fields(message.data(), message.size()); fields.next();) {
+    const std::uint32_t number = fields.tag();
+    if (number > highest || fields.wire_type() != protozero::pbf_wire_type::length_delimited) {
+      throw not_an_example();
+    }
+    const protozero::data_view bytes = fields.get_view();
+    visit(number, std::string_view(bytes.data(), bytes.size()));
+  }
+}
+
+/// Visits each feature's name and message, and whether that is a `FeatureList` or a `Feature`.
+template <class Visit>
+void visit_example(std::string_view payload, Visit visit) {
+  visit_message(payload, 2, [&](std::uint32_t section, std::string_view map) {
+    visit_message(map, 1, [&](std::uint32_t /*number*/, std::string_view entry) {
+      std::string_view name;
+      std::string_view message;
+      visit_message(entry, 2, [&](std::uint32_t number, std::string_view bytes) {
+        (number == 1 ? name : message) = bytes;
+      });
+      visit(name, message, section == 2);
+    });
+  });
+}
+
+inline example_feature parse_feature(std::string_view message) {
+  example_feature feature;
+  visit_message(message, 3, [&](std::uint32_t number, std::string_view list) {
+    if (feature.kind != feature_kind::none) {
+      throw not_an_example();
+    }
+    feature = {static_cast<feature_kind>(number), list};
+  });
+  return feature;
+}
+
+/// Visits each step of a `FeatureList`.
+template <class Visit>
+void visit_steps(std::string_view message, Visit visit) {
+  visit_message(message, 1, [&](std::uint32_t /*number*/, std::string_view step) {
+    visit(parse_feature(step));
+  });
+}
+
+/// Visits each value of an `Int64List`, packed or not.
+template <class Visit>
+void visit_integers(std::string_view list, Visit visit) {
+  using protozero::pbf_wire_type;
+  for (protozero::pbf_reader fields(list.data(), list.size()); fields.next();) {
+    if (fields.tag_and_type() == protozero::tag_and_type(1, pbf_wire_type::length_delimited)) {
+      const protozero::data_view packed = fields.get_view();
+      const char* const end = packed.data() + packed.size();
+      for (const char* at = packed.data(); at != end;) {
+        visit(static_cast<std::int64_t>(protozero::decode_varint(&at, end)));
+      }
+    } else if (fields.tag_and_type() == protozero::tag_and_type(1, pbf_wire_type::varint)) {
+      visit(fields.get_int64());
+    } else {
+      throw not_an_example();
+    }
+  }
+}
+
+/// Visits the bytes of each run of values in a `FloatList`, packed or not.
+template <class Visit>
+void visit_floats(std::string_view list, Visit visit) {
+  using protozero::pbf_wire_type;
+  for (protozero::pbf_reader fields(list.data(), list.size()); fields.next();) {
+    if (fields.tag_and_type() == protozero::tag_and_type(1, pbf_wire_type::length_delimited)) {
+      const protozero::data_view packed = fields.get_view();
+      if (packed.size() % sizeof(float) != 0) {
+        throw not_an_example();
+      }
+      visit(std::string_view(packed.data(), packed.size()));
+    } else if (fields.tag_and_type() == protozero::tag_and_type(1, pbf_wire_type::fixed32)) {
+      const char* const value = fields.data().data();
+      fields.skip();
+      visit(std::string_view(value, sizeof(float)));
+    } else {
+      throw not_an_example();
+    }
+  }
+}
+
+}  // namespace levada::detail
