@@ -1,3 +1,5 @@
+fashion_mnist = '/usr/share/datasets/fashion-mnist'
+
 # Each example is one file, NAME.cpp, and runs as a test in the suite "examples". Its settings:
 #   args      the arguments of that test, which runs in this folder of the build
 #   formats   true if it needs the formats module
@@ -10,7 +12,9 @@ examples = {
   'channels': {},
   'connector': {},
   'first_chain': {},
+  'language_model_input': {},
   'own_stage': {},
+  'train_mnist': {'formats': true, 'data': fashion_mnist, 'args': [fashion_mnist, '1']},
 }
 if cuda_runtime.found()
   kernel = declare_dependency(sources: kernel_compiler.process('sum_on_gpu.cu'))
