@@ -15,6 +15,9 @@ examples = {
   'language_model_input': {},
   'own_stage': {},
   'train_mnist': {'formats': true, 'data': fashion_mnist, 'args': [fashion_mnist, '1']},
+  'overlapping_loop': {},
+  'own_stage': {},
+  'recurrent_network': {},
 }
 if cuda_runtime.found()
   kernel = declare_dependency(sources: kernel_compiler.process('sum_on_gpu.cu'))

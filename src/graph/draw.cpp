@@ -1,26 +1,10 @@
 #include <fmt/core.h>
 
+#include "graph/dot_text.hpp"
 #include "graph/model.hpp"
 
 namespace levada::detail::flow {
 namespace {
-
-/// `text` inside a label's quotes. Graphviz gives a meaning to backslashes and entities there.
-std::string dot_text(std::string_view text) {
-  std::string escaped;
-  for (const char letter : text) {
-    if (letter == '"' || letter == '\\') {
-      escaped += {'\\', letter};
-    } else if (letter == '&') {
-      escaped += "&amp;";
-    } else if (letter == '\n') {
-      escaped += "\\n";
-    } else {
-      escaped += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
-    }
-  }
-  return escaped;
-}
 
 std::string_view look_of(const node& drawn) {
   switch (drawn.kind) {
@@ -57,6 +41,22 @@ std::string edge_from(const model& graph, port source, std::string_view target, 
 }
 
 }  // namespace
+
+std::string dot_text(std::string_view text) {
+  std::string escaped;
+  for (const char letter : text) {
+    if (letter == '"' || letter == '\\') {
+      escaped += {'\\', letter};
+    } else if (letter == '&') {
+      escaped += "&amp;";
+    } else if (letter == '\n') {
+      escaped += "\\n";
+    } else {
+      escaped += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
+    }
+  }
+  return escaped;
+}
 
 std::string draw(const model& graph, const node_set& shown, const ports& outputs) {
   std::vector<std::string> contents(graph.frames.size());

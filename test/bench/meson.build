@@ -24,6 +24,7 @@ endif
 benchmarks = {
   'direct_reads': {'needs': [dependency('liburing', include_type: 'system')]},
   'gather': {},
+  'loop_frames': {},
   'stages': {'needs': [tbb_peer]},
   'channel': {'needs': [tbb_peer]},
 }

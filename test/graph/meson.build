@@ -3,5 +3,6 @@ sources = files(
   'loop_test.cpp',
   'node_test.cpp',
   'random_program_test.cpp',
+  'reader_test.cpp',
   'run_test.cpp',
 )
