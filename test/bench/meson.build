@@ -6,7 +6,7 @@ tbb_peer = declare_dependency(
 )
 go = find_program('go', required: false)
 go_peer = []
-peer_env = {}
+peer_env = {'LEVADA_BENCH_SOURCES': meson.current_source_dir()}
 if go.found()
   go_peer = custom_target(
     input: 'channel.go',
@@ -14,7 +14,7 @@ if go.found()
     command: [go, 'build', '-o', '@OUTPUT@', '@INPUT@'],
     env: {'GOCACHE': meson.current_build_dir() / 'go-cache'},
   )
-  peer_env = {'LEVADA_GO_PEER': go_peer.full_path()}
+  peer_env += {'LEVADA_GO_PEER': go_peer.full_path()}
 endif
 
 # Each benchmark is one file, NAME.cpp, and runs with `meson test --benchmark`. Its settings:
