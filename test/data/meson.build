@@ -1,4 +1,5 @@
 sources = files(
+  'manual_test.cpp',
   'property_test.cpp',
   'ragged_test.cpp',
   'record_test.cpp',
