@@ -31,38 +31,71 @@ void gather_numbers(std::span<const record> records, std::size_t index, std::siz
   }
 }
 
-void gather_payloads(std::span<const record> records, std::size_t index, std::size_t slot,
-                     detail::column_writer& out) {
-  const auto extent_of = [slot](const record& each) {
-    return detail::load<detail::payload_extent>(each.block()->bytes() + slot);
-  };
-  std::size_t bytes = 0;
+detail::payload_extent extent_in(const record& source, std::size_t slot) noexcept {
+  return detail::load<detail::payload_extent>(source.block()->bytes() + slot);
+}
+
+/// The usual case: each record has one string, one shaped row or one list, and none is null.
+column_parts gather_plain(std::span<const record> records, std::size_t slot,
+                          const column_type& type, std::size_t bytes) {
+  column_parts parts{.type = type,
+                     .levels = std::vector<column_level>(type.depth() + 1),
+                     .values = buffer::allocate(bytes)};
+  std::byte* next = parts.values.data();
   for (const record& each : records) {
-    bytes += extent_of(each).size;
+    const auto [offset, size] = extent_in(each, slot);
+    std::memcpy(next, each.block()->bytes() + offset, size);
+    next += size;
   }
-  out.reserve(records.size(), bytes);
-  const bool strings = detail::is_string(out.type().element());
-  for (const record& each : records) {
-    const auto [offset, size] = extent_of(each);
-    const record_block& block = *each.block();
-    if (strings && block.state(index) == field_state::plain) {
-      out.append_string({detail::array_at<char>(block.bytes() + offset), size});
-    } else {
-      out.append_field({block.state(index), block.bytes() + offset, size});
+  parts.levels.front().count = records.size();
+  const bool strings = detail::is_string(type.element());
+  if (strings || type.depth() != 0) {
+    buffer& offsets = strings ? parts.string_offsets : parts.levels.front().offsets;
+    offsets = buffer::allocate((records.size() + 1) * sizeof(std::int64_t));
+    const std::size_t unit = type.row_size() * detail::width_of(type.element());
+    std::int64_t* end = offsets.as<std::int64_t>().data();
+    *end = 0;
+    for (const record& each : records) {
+      end[1] = end[0] + static_cast<std::int64_t>(extent_in(each, slot).size / unit);
+      ++end;
     }
+    parts.levels.back().count = strings ? records.size() : bytes / unit;
   }
+  return parts;
+}
+
+column_parts gather_payloads(std::span<const record> records, std::size_t index, std::size_t slot,
+                             const column_type& type) {
+  std::size_t bytes = 0;
+  bool all_plain = true;
+  for (const record& each : records) {
+    bytes += extent_in(each, slot).size;
+    all_plain &= each.block()->state(index) == field_state::plain;
+  }
+  if (all_plain && bytes != 0) {
+    return gather_plain(records, slot, type, bytes);
+  }
+  detail::column_writer out(type);
+  out.reserve(records.size(), bytes);
+  for (const record& each : records) {
+    out.append_field(each.block()->view(index));
+  }
+  return std::move(out).finish();
 }
 
 column gather_column(std::span<const record> records, const schema& layout, std::size_t index) {
-  detail::column_writer out(layout[index].type());
   const auto [slot, width] = layout.data()->slots[index];
+  if (width == 0) {
+    return {layout[index].name(), gather_payloads(records, index, slot, layout[index].type()),
+            detail::trusted{}};
+  }
+  detail::column_writer out(layout[index].type());
   // clang-format off
   switch (width) {
     case 1: gather_numbers<1>(records, index, slot, out); break;
     case 2: gather_numbers<2>(records, index, slot, out); break;
     case 4: gather_numbers<4>(records, index, slot, out); break;
-    case 8: gather_numbers<8>(records, index, slot, out); break;
-    default: gather_payloads(records, index, slot, out);
+    default: gather_numbers<8>(records, index, slot, out);
   }
   // clang-format on
   return {layout[index].name(), std::move(out).finish(), detail::trusted{}};

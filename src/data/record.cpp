@@ -1,3 +1,5 @@
+#include <cstring>
+
 #include <boost/container/small_vector.hpp>
 #include <fmt/format.h>
 
@@ -71,7 +73,18 @@ struct named_field {
 
 }  // namespace
 
-record::record(const record& other) : record(record_of(other.schema(), views_of(other))) {}
+record::record(const record& other) {
+  if (other.block_ == nullptr) {
+    return;
+  }
+  constexpr std::size_t header = sizeof(detail::record_block);
+  block_ = detail::allocate_record(other.schema(), other.block_->size);
+  std::memcpy(block_->bytes() + header, other.block_->bytes() + header,
+              other.block_->size - header);
+  if (schema().data()->has_objects) {
+    detail::for_each_object_field(*block_, detail::object_box::retain);
+  }
+}
 
 const schema& record::no_fields() noexcept {
   static const levada::schema none;
