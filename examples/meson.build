@@ -18,6 +18,7 @@ examples = {
   'overlapping_loop': {},
   'own_stage': {},
   'recurrent_network': {},
+  'padding': {'formats': true, 'args': files('../docs/ragged-batches.md')},
 }
 if cuda_runtime.found()
   kernel = declare_dependency(sources: kernel_compiler.process('sum_on_gpu.cu'))
