@@ -16,7 +16,6 @@ examples = {
   'own_stage': {},
   'train_mnist': {'formats': true, 'data': fashion_mnist, 'args': [fashion_mnist, '1']},
   'overlapping_loop': {},
-  'own_stage': {},
   'recurrent_network': {},
   'padding': {'formats': true, 'args': files('../docs/ragged-batches.md')},
 }
