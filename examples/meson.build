@@ -24,6 +24,24 @@ if cuda_runtime.found()
   examples += {'sum_on_gpu': {'needs': [cuda_runtime, kernel]}}
 endif
 
+mpi = dependency('mpi', language: 'cpp', required: get_option('mpi'), include_type: 'system')
+mpi_test = files('../test/runtime/train_mpi_test.sh')
+if mpi.found()
+  fashion_mnist = '/usr/share/datasets/fashion-mnist'
+  without_bindings = declare_dependency(compile_args: ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX'])
+  examples += {
+    'train_mpi': {
+      'formats': true,
+      'needs': [mpi, without_bindings],
+      'data': fashion_mnist,
+      'args': [fashion_mnist],
+      'script': mpi_test,
+    },
+  }
+else
+  test('train_mpi', find_program(mpi_test), suite: ['examples', 'training'])  # Reports a skip.
+endif
+
 foreach name, example : examples
   if example.get('formats', false) and not modules.contains('formats')
     continue
