@@ -32,7 +32,8 @@ struct array_geometry {
     if (row_bytes == 0) {
       throw data_error("the array's rows must have elements, but its shape has a 0");
     }
-    if (saturating_product(std::max<std::uint64_t>(rows, 1), row_bytes) >> 62U != 0) {
+    if (saturating_product(std::max<std::uint64_t>(rows, 1), row_bytes) >> 62U != 0 ||
+        row_bytes >> 56U != 0) {
       throw data_error("the array's shape is larger than any file can be");
     }
     type = column_type(header.element, 0, std::move(row_shape));

@@ -130,7 +130,6 @@ std::uint64_t stamp_of(const scan_job& job, const std::string& arguments) {
 file_index::file_index(std::vector<indexed_file> files) : files_(std::move(files)) {
   std::uint64_t total = 0;
   for (const indexed_file& each : files_) {
-    has_broken_file_ = has_broken_file_ || each.failure;
     ends_.push_back(total += each.records() + (each.failure ? 1 : 0));
   }
 }

@@ -43,14 +43,13 @@ class file_index {
 
   [[nodiscard]] std::uint64_t size() const noexcept { return ends_.back(); }
   [[nodiscard]] const indexed_file& operator[](std::size_t file) const { return files_[file]; }
-  [[nodiscard]] bool has_broken_file() const noexcept { return has_broken_file_; }
+
   /// `element` must be below `size()`.
   [[nodiscard]] record_address find(std::uint64_t element) const noexcept;
 
  private:
   std::vector<indexed_file> files_;
   std::vector<std::uint64_t> ends_;
-  bool has_broken_file_ = false;
 };
 
 /// Scans the files in parallel, unless the index file of `settings` has their offsets.

@@ -117,8 +117,7 @@ class indexed_file_stage final : public stage {
 
   task<std::uint64_t> pass_over(std::uint64_t count) override {
     std::uint64_t passed = 0;
-    // A broken file must be met, and not passed in silence.
-    if (lots_.empty() && !picks_ && !source_.index().has_broken_file()) {
+    if (lots_.empty() && !picks_) {
       passed = std::min(count, source_.index().size() - next_);
       next_ += passed;
     }
