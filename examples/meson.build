@@ -27,7 +27,6 @@ endif
 mpi = dependency('mpi', language: 'cpp', required: get_option('mpi'), include_type: 'system')
 mpi_test = files('../test/runtime/train_mpi_test.sh')
 if mpi.found()
-  fashion_mnist = '/usr/share/datasets/fashion-mnist'
   without_bindings = declare_dependency(compile_args: ['-DOMPI_SKIP_MPICXX', '-DMPICH_SKIP_MPICXX'])
   examples += {
     'train_mpi': {

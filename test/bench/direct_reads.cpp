@@ -4,11 +4,9 @@
 #include <array>
 #include <cerrno>
 #include <cstdint>
-#include <cstring>
-#include <filesystem>
 #include <fstream>
-#include <optional>
 #include <span>
+#include <string>
 #include <system_error>
 #include <vector>
 
@@ -16,9 +14,8 @@
 #include <liburing.h>
 #include <unistd.h>
 
-#include <levada/base/random.hpp>
 #include <levada/io/read_ranges.hpp>
-#include <levada/runtime/runtime.hpp>
+#include <levada/levada.hpp>
 
 #include "bench/harness.hpp"
 
@@ -29,7 +26,7 @@ constexpr std::size_t pages_in_file = 65'536;
 constexpr std::size_t reads = 16'384;
 /// As many as a source is asked for at once, at most.
 constexpr std::size_t run_length = 1024;
-constexpr const char* path = "direct_reads.data";
+constexpr const char* path = "direct_reads.npy";
 
 struct alignas(page_size) page {
   std::array<std::uint64_t, page_size / sizeof(std::uint64_t)> words;
@@ -43,11 +40,16 @@ void require(bool holds, const char* call, int code = errno) {
   }
 }
 
-/// Each page starts with its number.
+/// An npy file whose header and rows are a page each. A row starts with its number.
 class page_file {
  public:
   page_file() {
     std::ofstream output(path, std::ios::binary);
+    const std::string_view magic("\x93NUMPY\x01\x00\xf6\x0f",
+                                 10);  // Ends with the header's length.
+    const std::string header = fmt::format(
+        "{{'descr': '<u8', 'fortran_order': False, 'shape': ({}, 512)}}", pages_in_file);
+    output << magic << fmt::format("{:<{}}\n", header, page_size - magic.size() - 1);
     page contents{};
     for (; contents.words[0] < pages_in_file; ++contents.words[0]) {
       output.write(reinterpret_cast<const char*>(&contents), page_size);
@@ -67,7 +69,22 @@ class page_file {
   int descriptor = -1;
 };
 
-levada::task<std::uint64_t> with_levada(offsets wanted, std::optional<std::size_t> depth = {}) {
+template <class T>
+levada::reader<T> some_at_random(const levada::reader<T>& rows) {
+  return rows | levada::permute({.seed = 1}) | levada::take(reads);
+}
+
+levada::task<std::uint64_t> with_reader() {
+  auto rows = some_at_random(levada::read_npy(path, {.indexed = true, .direct = true})).open();
+  std::uint64_t sum = 0;
+  while (const auto row = co_await rows.next()) {
+    sum += row->values<std::uint64_t>("value")[0];
+  }
+  co_return sum;
+}
+
+/// The layer beneath the readers.
+levada::task<std::uint64_t> with_ranges(offsets wanted, std::size_t depth) {
   const auto input = co_await levada::detail::file::open(path, {.direct = true});
   std::vector<levada::detail::file_range> ranges(run_length);
   std::uint64_t sum = 0;
@@ -75,9 +92,7 @@ levada::task<std::uint64_t> with_levada(offsets wanted, std::optional<std::size_
     for (std::size_t i = 0; i < run_length; ++i) {
       ranges[i] = {.source = &input, .offset = wanted[i], .size = page_size};
     }
-    auto reading =
-        depth ? levada::detail::read_ranges(ranges, *depth) : levada::detail::read_ranges(ranges);
-    co_await reading;
+    co_await levada::detail::read_ranges(ranges, depth);
     for (const auto& range : ranges) {
       if (range.failure) {
         std::rethrow_exception(range.failure);
@@ -135,11 +150,11 @@ std::uint64_t with_liburing(int descriptor, offsets wanted, unsigned depth) {
 
 int main(int argc, char** argv) try {
   const page_file data;
-  levada::random_generator random(1);
-  std::vector<std::uint64_t> wanted(reads);
-  std::ranges::generate(wanted, [&] { return random.below(pages_in_file) * page_size; });
-
   levada::runtime runtime;
+  std::vector<std::uint64_t> wanted;
+  for (const std::uint64_t row : runtime.iterate(some_at_random(levada::range(pages_in_file)))) {
+    wanted.push_back((1 + row) * page_size);
+  }
   levada::runtime fallback({.io = levada::io_backend::threads});
   const auto liburing = [&](unsigned depth) -> std::function<levada::bench::sample()> {
     if (runtime.io_backend() != "io_uring") {
@@ -148,15 +163,14 @@ int main(int argc, char** argv) try {
     return [&, depth] { return with_liburing(data.descriptor, wanted, depth); };
   };
   const levada::bench::suite suite(argc, argv);
-  suite.compare(
-      {.name = "random 4 KiB direct reads", .items = reads},
-      {{"Levada", [&] { return runtime.block_on(with_levada(wanted)); }},
-       {"liburing, depth 32", liburing(32), 0.8, 1},
-       {"liburing, depth 128", liburing(128)},
-       {"Levada without io_uring", [&] { return fallback.block_on(with_levada(wanted)); }},
-       {"pread", [&] { return with_pread(data.descriptor, wanted); }}});
+  suite.compare({.name = "random 4 KiB direct reads", .items = reads},
+                {{"Levada, npy rows permuted", [&] { return runtime.block_on(with_reader()); }},
+                 {"liburing, depth 32", liburing(32), 0.8, 1},
+                 {"liburing, depth 128", liburing(128)},
+                 {"Levada without io_uring", [&] { return fallback.block_on(with_reader()); }},
+                 {"pread", [&] { return with_pread(data.descriptor, wanted); }}});
   suite.compare({.name = "random 4 KiB direct reads, both at depth 32", .items = reads},
-                {{"Levada", [&] { return runtime.block_on(with_levada(wanted, 32)); }},
+                {{"Levada's I/O layer", [&] { return runtime.block_on(with_ranges(wanted, 32)); }},
                  {"liburing", liburing(32), 0.8, 1}});
 } catch (const std::exception& failure) {
   fmt::print(stderr, "{}\n", failure.what());

@@ -22,7 +22,7 @@ endif
 #   formats   true if it needs the formats module
 #   needs     libraries beyond Levada, Boost and fmt; it is left out if one is not found
 benchmarks = {
-  'direct_reads': {'needs': [dependency('liburing', include_type: 'system')]},
+  'direct_reads': {'formats': true, 'needs': [dependency('liburing', include_type: 'system')]},
   'gather': {},
   'loop_frames': {},
   'stages': {'needs': [tbb_peer]},
