@@ -29,8 +29,10 @@
 #include <levada/data/record.hpp>
 #include <levada/data/record_batch.hpp>
 #include <levada/data/schema.hpp>
+#include <levada/formats/csv.hpp>
 #include <levada/formats/files.hpp>
 #include <levada/formats/idx.hpp>
+#include <levada/formats/jsonl.hpp>
 #include <levada/formats/lines.hpp>
 #include <levada/formats/npy.hpp>
 #include <levada/formats/paths.hpp>

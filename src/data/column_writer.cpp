@@ -230,6 +230,26 @@ field_view column_writer::as_field(byte_vector& scratch) const {
   return {field_state::nested, scratch.data(), scratch.size()};
 }
 
+void column_writer::truncate(std::size_t records) noexcept {
+  const auto keep_offsets = [](byte_vector& offsets, std::size_t count) {
+    offsets.truncate((count + 1) * offset_bytes);
+    return static_cast<std::size_t>(array_at<std::int64_t>(offsets.data())[count]);
+  };
+  std::size_t kept = records;
+  for (std::size_t level = 0; level <= type_.depth(); ++level) {
+    auto& [ends, nulls] = levels_[level];
+    nulls.truncate(kept);
+    while (!nulls.empty() && nulls.data()[nulls.size() - 1] == std::byte{0}) {
+      nulls.truncate(nulls.size() - 1);
+    }
+    kept = level < type_.depth() ? keep_offsets(ends, kept) : kept;
+  }
+  empty_rows_ = kept;
+  elements_ = kept * type_.row_size();
+  values_.truncate(is_string(type_.element()) ? keep_offsets(string_ends_, elements_)
+                                              : elements_ * width_);
+}
+
 void column_writer::clear() noexcept {
   if (type_.element() == dtype::object) {
     object_box::release(boxes_in(values_.data(), values_.size()));

@@ -38,4 +38,7 @@ sources = files(
   'tfrecord/example_reader.cpp',
   'tfrecord/tfrecord.cpp',
 )
+subdir('csv')
+subdir('json')
+subdir('table')
 subdir('writing')

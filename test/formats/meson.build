@@ -5,9 +5,12 @@ needs = [
 sources = files(
   'array_test.cpp',
   'corpus_test.cpp',
+  'csv_form_test.cpp',
+  'csv_test.cpp',
   'encoding_test.cpp',
   'fashion_mnist_test.cpp',
   'file_engine_test.cpp',
+  'jsonl_test.cpp',
   'lines_test.cpp',
   'paths_test.cpp',
   'pipe_test.cpp',
@@ -15,6 +18,9 @@ sources = files(
   'reading_test.cpp',
   'resuming_test.cpp',
   'sample_files.cpp',
+  'table_corpus_test.cpp',
+  'table_property_test.cpp',
+  'table_test.cpp',
   'tar_test.cpp',
   'tfrecord_test.cpp',
 )

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -67,6 +68,19 @@ class column_writer {
     ++elements_;
   }
 
+  /// The same, faster, for one whose first `string_padding` bytes are readable however short it is.
+  static constexpr std::size_t string_padding = 32;
+  void append_padded_string(std::string_view element) {
+    if (element.size() > string_padding) {
+      append_string(element);
+      return;
+    }
+    values_.reserve_more(string_padding);
+    std::memcpy(values_.extend(element.size()), element.data(), string_padding);
+    string_ends_.push(static_cast<std::int64_t>(values_.size()));
+    ++elements_;
+  }
+
   void append_object(std::unique_ptr<const object_box> element);
 
   /// `rows` rows whose elements all have the bytes `element`. Objects are absent.
@@ -99,6 +113,10 @@ class column_writer {
 
   /// The one entry on level 0 as a record's field. It views this writer or `scratch`.
   [[nodiscard]] field_view as_field(byte_vector& scratch) const;
+
+  /// Keeps the first `records` entries on level 0, and drops all behind them, complete or not.
+  /// It is not for objects.
+  void truncate(std::size_t records) noexcept;
 
   /// Forgets what was written, and keeps the memory.
   void clear() noexcept;

@@ -1,0 +1,315 @@
+// Works out how a CSV file is written, from its start.
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <levada/base/error.hpp>
+
+#include "formats/csv/form.hpp"
+#include "formats/csv/head.hpp"
+#include "formats/csv/names.hpp"
+#include "formats/table/causes.hpp"
+#include "formats/text.hpp"
+
+namespace levada::detail {
+namespace {
+
+/// Where no two of so many rows have one width, more will not help.
+constexpr std::size_t enough_head_rows = 8;
+
+/// Whether a file's name ends in `ending`, before that of any compression.
+bool is_named_with(std::string_view name, std::string_view ending) noexcept {
+  for (int part = 0; part < 2; ++part) {
+    const std::size_t dot = name.find_last_of("./");
+    if (dot == std::string_view::npos || name[dot] == '/') {
+      break;
+    }
+    if (equals_in_any_case(name.substr(dot), ending)) {
+      return true;
+    }
+    name = name.substr(0, dot);
+  }
+  return false;
+}
+
+/// One try at the start of a file.
+class form_search {
+ public:
+  form_search(std::string_view file_name, std::string_view text, bool ended,
+              const csv_settings& settings) noexcept
+      : settings_(settings), file_name_(file_name), text_(text), rest_(text), ended_(ended) {}
+
+  /// `settled` says that the text is all that will be shown before a longer one is asked for.
+  std::optional<csv_form> find(bool settled, bool final) {
+    if (!find_line_ends() || !pass_lines()) {
+      return std::nullopt;
+    }
+    split();
+    if (const auto [head, header] = known_header(); head != nullptr) {
+      const bool needs_numbers = head->dialect.separator == ';' && settings_.decimal == 0;
+      const bool has_record = header + 1 < head->rows.size() || settings_.header == false;
+      const bool ready = ended_ || final || (has_record && (settled || !needs_numbers));
+      return ready ? std::optional(form_of(*head, header)) : std::nullopt;
+    }
+    const auto shows_table = [](const csv_head& head) {
+      return (head.agreeing > 1 && head.width > 1) || head.rows.size() >= enough_head_rows;
+    };
+    const bool enough = std::ranges::any_of(heads_, shows_table) ||
+                        (heads_.size() == 1 && heads_.front().agreeing > 1);
+    if (!settled || !(ended_ || final || enough)) {
+      return std::nullopt;
+    }
+    return guess();
+  }
+
+ private:
+  bool find_line_ends() noexcept {
+    const std::size_t first = std::min(text_.find('\n'), text_.find('\r'));
+    const std::size_t behind = text_.find_first_not_of('\r', first);
+    return_ends_row_ = first != std::string_view::npos &&
+                       (behind == std::string_view::npos || text_[behind] != '\n');
+    return ended_ || behind != std::string_view::npos;
+  }
+
+  bool pass_line() noexcept {
+    const std::size_t end = rest_.find(return_ends_row_ ? '\r' : '\n');
+    rest_.remove_prefix(end == std::string_view::npos ? rest_.size() : end + 1);
+    ++line_;
+    return ended_ || end != std::string_view::npos;
+  }
+
+  /// Those that the user skips, or the one in which Excel names the separator.
+  bool pass_lines() noexcept {
+    if (text_.starts_with("sep=") && text_.size() > 5 && (text_[5] == '\n' || text_[5] == '\r') &&
+        usual_separators.find(text_[4]) != std::string_view::npos) {
+      separator_ = separator_ == 0 ? text_[4] : separator_;
+      if (!pass_line()) {
+        return false;
+      }
+    }
+    while (line_ <= settings_.skip_rows.value_or(0) && !(ended_ && rest_.empty())) {
+      if (!pass_line()) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /// With tabs, quotes are text: except in what calls itself CSV, or has quotes around its names.
+  [[nodiscard]] bool has_quotes(char separator) const noexcept {
+    if (settings_.quotes.has_value() || separator != '\t') {
+      return settings_.quotes.value_or(true);
+    }
+    const std::string_view line = first_line();
+    return settings_.separator == 0 && !is_tsv() &&
+           (is_named_with(file_name_, ".csv") ||
+            (line.starts_with('"') && line.find("\"\t\"") != std::string_view::npos));
+  }
+
+  [[nodiscard]] bool is_tsv() const noexcept {
+    return is_named_with(file_name_, ".tsv") || is_named_with(file_name_, ".tab");
+  }
+
+  /// Splits the rows at each separator that they may have. The first head is for a single column.
+  void split() {
+    const auto add = [&](char separator) {
+      const csv_dialect dialect{separator, has_quotes(separator), settings_.trim.value_or(true),
+                                return_ends_row_};
+      heads_.emplace_back(rest_, line_, ended_, dialect, settings_);
+    };
+    const char usual = separator_ != 0 ? separator_ : is_tsv() ? '\t' : ',';
+    add(usual);
+    if (separator_ != 0 || (usual == '\t' && heads_.front().width != 1)) {
+      return;
+    }
+    // What calls itself TSV has another separator only if its first line shows that.
+    const std::string_view shown = usual == '\t' ? first_line() : rest_;
+    for (const char other : usual_separators) {
+      if (other != usual && shown.find(other) != std::string_view::npos) {
+        add(other);
+      }
+    }
+  }
+
+  [[nodiscard]] std::string_view first_line() const noexcept {
+    return rest_.substr(0, rest_.find_first_of("\r\n"));
+  }
+
+  struct header_place {
+    const csv_head* head = nullptr;
+    std::size_t row = 0;
+  };
+
+  /// Where the columns are given, no guess is needed, nor many rows: the header is the first row
+  /// that names them. Without a header, the first row has as many fields as the schema.
+  [[nodiscard]] header_place known_header() const {
+    header_place found;
+    for (const csv_head& head : heads_) {
+      if (settings_.header == false) {
+        if (settings_.given && !head.rows.empty() &&
+            head.rows.front().cells.size() == settings_.given->size()) {
+          if (found.head != nullptr && settings_.given->size() > 1) {
+            return {};
+          }
+          found.head = found.head != nullptr ? found.head : &head;
+        }
+      } else if (const std::optional<std::size_t> row = row_with_given_names(head)) {
+        if (found.head == nullptr || head.rows[*row].end < found.head->rows[found.row].end) {
+          found = {&head, *row};
+        }
+      }
+    }
+    return found;
+  }
+
+  [[nodiscard]] std::optional<std::size_t> row_with_given_names(const csv_head& head) const {
+    const std::vector<std::string>& needed = settings_.needed;
+    const std::size_t rows = std::min(head.rows.size(), settings_.skip_rows ? 1 : head.rows.size());
+    for (std::size_t index = 0; index < rows && !needed.empty(); ++index) {
+      const head_row& row = head.rows[index];
+      if (row.cells.size() >= needed.size() && row.fault == quote_fault::none &&
+          std::ranges::count(match_names(needed, row.texts()), std::optional<std::size_t>()) == 0) {
+        return index;
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<csv_form> guess() const {
+    const csv_head& best = best_head(heads_);
+    if (best.rows.empty()) {
+      return ended_ ? std::optional(csv_form{.header_bytes = text_.size()}) : std::nullopt;
+    }
+    if (settings_.header == false) {
+      return form_of(best, 0);
+    }
+    require_text(best.rows.front());
+    const std::size_t header = find_header_row(best, settings_);
+    const bool one_column = header == 0 && best.rows.front().cells.size() == 1;
+    return form_of(one_column && !heads_.front().rows.empty() ? heads_.front() : best, header);
+  }
+
+  void require_text(const head_row& row) const {
+    const std::string_view text = rest_.substr(row.start, row.end - row.start);
+    if (text.starts_with("PK\3\4")) {
+      throw data_error("the file must be text, but is a workbook or a zip archive; save it as CSV");
+    }
+    if (text.find('\0') != std::string_view::npos) {
+      throw data_error(
+          "the header must be text, but has zero bytes; if it is in UTF-16, say so with the option "
+          "encoding");
+    }
+    if (const std::size_t at = find_invalid_utf8(text); at != std::string_view::npos) {
+      throw data_error(not_utf8_cause(text[at]));
+    }
+  }
+
+  [[nodiscard]] csv_form form_of(const csv_head& head, std::size_t header) const {
+    const head_row& row = head.rows[header];
+    if (row.cells.size() > settings_.max_columns) {
+      throw data_error(too_many_columns_cause(settings_.max_columns));
+    }
+    csv_form form{.dialect = head.dialect, .header_bytes = text_.size() - rest_.size()};
+    bool spaced = row.is_spaced();
+    if (settings_.header == false) {
+      name_by_schema_or_position(head, form);
+    } else {
+      name_by_header(row, form);
+      if (header + 1 < head.rows.size()) {
+        const head_row& record = head.rows[header + 1];
+        spaced = spaced && (record.is_spaced() || record.extent < 2);
+        const bool padded =
+            std::max(record.extent, row.extent) <= std::min(record.cells.size(), row.cells.size());
+        form.other_width = padded && record.cells.size() <= settings_.max_columns
+                               ? record.cells.size()
+                               : form.other_width;
+      }
+    }
+    form.dialect.trim = settings_.trim.value_or(spaced);
+    form.dialect.numbers = {settings_.decimal != 0 ? settings_.decimal : '.', settings_.thousands};
+    if (settings_.decimal == 0 && form.dialect.separator == ';') {
+      form.dialect.numbers = {decimal_mark_of(form), settings_.thousands, true};
+    }
+    return form;
+  }
+
+  void name_by_header(const head_row& row, csv_form& form) const {
+    require_text(row);
+    if (row.fault != quote_fault::none) {
+      throw data_error("in the header, " + quote_fault_cause(row.fault));
+    }
+    form.header_bytes += row.end;
+    form.names = row.texts();
+    for (const std::string& name : form.names) {
+      form.unnamed.push_back(name.empty());
+    }
+    make_names_distinct(form.names);
+    form.other_width = form.names.size();
+  }
+
+  void name_by_schema_or_position(const csv_head& head, csv_form& form) const {
+    const auto is_positional = [](const field& each) { return each.name().starts_with("column_"); };
+    if (settings_.given && !std::ranges::all_of(*settings_.given, is_positional)) {
+      for (const field& each : *settings_.given) {
+        form.names.push_back(each.name());
+      }
+    } else {
+      form.names.resize(head.rows.front().cells.size());
+      make_names_distinct(form.names);
+    }
+    form.unnamed.resize(form.names.size());
+    form.other_width = form.names.size();
+  }
+
+  /// The one that the columns of numbers show beyond doubt, or 0.
+  [[nodiscard]] char decimal_mark_of(const csv_form& form) const {
+    const std::string_view records = text_.substr(form.header_bytes);
+    csv_position position;
+    const std::size_t size =
+        ended_ ? records.size() : whole_csv_rows(records, form.dialect, position);
+    value_kinds marks = 0;
+    for (const value_kinds column :
+         kinds_of_csv_columns(records.substr(0, size), form, {0, settings_.thousands, true},
+                              settings_, std::vector<value_kinds>(form.names.size()))) {
+      marks |= type_for(column) == dtype::float64 ? column : 0;
+    }
+    marks &= kind::decimal_point | kind::decimal_comma;
+    return marks == kind::decimal_point ? '.' : marks == kind::decimal_comma ? ',' : '\0';
+  }
+
+  const csv_settings& settings_;
+  std::string_view file_name_;
+  std::string_view text_;
+  std::string_view rest_;  // behind the lines that were passed
+  bool ended_;
+  std::size_t line_ = 1;
+  bool return_ends_row_ = false;
+  char separator_ = settings_.separator;
+  std::vector<csv_head> heads_;
+};
+
+}  // namespace
+
+std::optional<csv_form> find_csv_form(std::string_view file_name, std::string_view bytes, bool last,
+                                      const csv_settings& settings) {
+  const bool has_names = !settings.needed.empty();
+  for (std::size_t size = settings.head_bytes;; size *= 2) {
+    size = std::min(size, settings.most_head_bytes);
+    const bool ended = last && bytes.size() < size;
+    const bool settled = ended || bytes.size() >= size;
+    const bool final = settled && size == settings.most_head_bytes;
+    std::optional<csv_form> form;
+    if (settled || has_names) {
+      form = form_search(file_name, bytes.substr(0, size), ended, settings).find(settled, final);
+    }
+    if (form || !settled || ended) {
+      return form;
+    }
+    if (final) {
+      throw_record_too_large(size - 1, size - 2);
+    }
+  }
+}
+
+}  // namespace levada::detail

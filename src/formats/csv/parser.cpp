@@ -1,0 +1,277 @@
+// Converts a stretch of rows one column at a time, so that each loop knows its type and its
+// branches are easy to predict.
+
+#include "formats/csv/parser.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include <levada/base/error.hpp>
+
+#include "formats/csv/names.hpp"
+#include "formats/table/causes.hpp"
+#include "formats/table/table_builder.hpp"
+#include "formats/text.hpp"
+
+namespace levada::detail {
+namespace {
+
+std::string missing_column_cause(const field& column, const csv_form& form) {
+  constexpr std::size_t most_shown = 12;
+  std::string shown;
+  for (std::size_t index = 0; index < std::min(form.names.size(), most_shown); ++index) {
+    shown += (index == 0 ? "" : ", ") + quoted_excerpt(form.names[index]);
+  }
+  return fmt::format(
+      "the file must have a column {}, but has {}{}; give it a default, or turn the option header "
+      "off if the file has none",
+      quoted_excerpt(column.name()), shown, form.names.size() > most_shown ? " and more" : "");
+}
+
+class csv_parser final : public block_parser {
+ public:
+  csv_parser(const csv_mapping& mapping, const csv_settings& settings)
+      : mapping_(mapping),
+        form_(mapping.form),
+        settings_(settings),
+        scanner_(form_.dialect, settings.max_columns, form_.stretch_bytes()),
+        table_(mapping.layout) {}
+
+  void parse(std::string_view block, parsed_block& out) override {
+    table_.start(block.size());
+    scanner_.start(block);
+    while (scanner_.next()) {
+      all_utf8_ = find_invalid_utf8(scanner_.stretch()) == std::string_view::npos;
+      parse_stretch(out);
+    }
+    table_.flush(out);
+  }
+
+ private:
+  using row_span = std::span<const csv_row>;
+
+  void parse_stretch(parsed_block& out) {
+    // What was converted behind a failure is dropped, so after one we take few rows at a time.
+    std::size_t step = scanner_.rows().size();
+    for (row_span rest = scanner_.rows(); !rest.empty();) {
+      const row_span rows = rest.first(std::min(step, rest.size()));
+      const std::size_t good = convert(rows);
+      table_.commit(good);
+      if (good != rows.size()) {
+        table_.fail(out, scanner_.start_of(rows[good]), std::move(cause_));
+      }
+      step = good != rows.size() ? 1 : step * 2;
+      rest = rest.subspan(std::min(good + 1, rows.size()));
+    }
+  }
+
+  // Each of these gives the number of rows before the first that fails, and sets `cause_` for that.
+
+  std::size_t convert(row_span rows) {
+    rows = rows.first(check_widths(rows));
+    for (const std::size_t position : mapping_.padding) {
+      rows = rows.first(check_padding(position, rows));
+    }
+    for (std::size_t column = 0; column < mapping_.positions.size(); ++column) {
+      rows = rows.first(convert_column(column, rows));
+    }
+    return rows.size();
+  }
+
+  std::size_t check_widths(row_span rows) {
+    const auto misfit =
+        std::ranges::find_if(rows, [&](const csv_row& row) { return !form_.fits(scanner_, row); });
+    if (misfit != rows.end()) {
+      cause_ = form_.misfit(*misfit, settings_);
+    }
+    return static_cast<std::size_t>(misfit - rows.begin());
+  }
+
+  std::size_t check_padding(std::size_t position, row_span rows) {
+    const auto filled = std::ranges::find_if(rows, [&](const csv_row& row) {
+      return !without_blanks(cell_of(row, position).text).empty();
+    });
+    if (filled != rows.end()) {
+      cause_ = unforeseen_cause("column", form_.names[position]);
+    }
+    return static_cast<std::size_t>(filled - rows.begin());
+  }
+
+  std::size_t convert_column(std::size_t column, row_span rows) {
+    const dtype type = table_[column].type().element();
+    const std::size_t position = mapping_.positions[column].value_or(form_.names.size());
+    if (position >= form_.fewest_fields() || !settings_.nulls.empty()) {
+      return static_cast<std::size_t>(
+          std::ranges::find_if(rows, [&](const csv_row& row) { return !append(column, row); }) -
+          rows.begin());
+    }
+    if (is_string(type)) {
+      return convert_strings(column, position, rows);
+    }
+    return visit_number(
+        type, [&]<class T>(T /*zero*/) { return convert_numbers<T>(column, position, rows); });
+  }
+
+  template <class T>
+  std::size_t convert_numbers(std::size_t column, std::size_t position, row_span rows) {
+    const auto field_of = scanner_.fields_at(position, form_.fewest_fields());
+    const char decimal = form_.dialect.numbers.decimal;
+    column_writer& writer = table_[column];
+    // The numbers gather here, since the compiler must assume that a byte changes anything.
+    std::array<T, 128> numbers{};
+    for (std::size_t done = 0; done < rows.size();) {
+      const std::size_t most = std::min(numbers.size(), rows.size() - done);
+      const csv_row* const first = rows.data() + done;
+      std::size_t count = 0;
+      while (count < most && (quick_number(field_of(first[count]), decimal, numbers[count]) ||
+                              quick_in_cell(field_of(first[count]), numbers[count]))) {
+        ++count;
+      }
+      writer.append_numbers(numbers.data(), count);
+      done += count;
+      if (count != most && !append(column, rows[done++])) {
+        return done - 1;
+      }
+    }
+    return rows.size();
+  }
+
+  template <class T>
+  [[gnu::noinline]] bool quick_in_cell(std::string_view field, T& number) const noexcept {
+    return quick_number(csv_cell(field, form_.dialect).text, form_.dialect.numbers.decimal, number);
+  }
+
+  std::size_t convert_strings(std::size_t column, std::size_t position, row_span rows) {
+    const auto field_of = scanner_.fields_at(position, form_.fewest_fields());
+    const csv_dialect dialect = form_.dialect;
+    const bool valid = all_utf8_;
+    column_writer& writer = table_[column];
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+      const csv_cell cell(field_of(rows[index]), dialect);
+      if (valid && !cell.text.empty() &&
+          (!cell.quoted || cell.text.find('"') == std::string_view::npos)) {
+        writer.append_padded_string(cell.text);
+      } else if (!append(column, rows[index])) {
+        return index;
+      }
+    }
+    return rows.size();
+  }
+
+  [[nodiscard]] csv_cell cell_of(const csv_row& row, std::size_t position) const noexcept {
+    return {position < row.fields ? scanner_.field(row, position) : "", form_.dialect};
+  }
+
+  /// Adds any one cell, or gives false and sets `cause_`.
+  bool append(std::size_t column, const csv_row& row) {
+    const field& declared = mapping_.layout.fields()[column];
+    const dtype type = declared.type().element();
+    if (!mapping_.positions[column]) {
+      return append_missing(column);
+    }
+    const csv_cell cell = cell_of(row, *mapping_.positions[column]);
+    const std::string_view bare = without_blanks(cell.text);
+    if (const std::size_t at =
+            all_utf8_ || type == dtype::bytes ? std::string_view::npos : find_invalid_utf8(bare);
+        at != std::string_view::npos) {
+      cause_ = not_utf8_cause(bare[at]);
+      return false;
+    }
+    if (!is_string(type)) {
+      return settings_.is_null_number(bare) ? append_missing(column) : append_number(column, bare);
+    }
+    if (settings_.is_listed_null(bare) ||
+        (cell.text.empty() && (declared.default_bytes() || !declared.nullable()))) {
+      return append_missing(column);
+    }
+    table_[column].append_string(cell.quoted ? unescape_quotes(cell.text, scratch_) : cell.text);
+    return true;
+  }
+
+  bool append_missing(std::size_t column) {
+    if (table_.append_missing(column)) {
+      return true;
+    }
+    cause_ = missing_value_cause(mapping_.layout[column]);
+    return false;
+  }
+
+  bool append_number(std::size_t column, std::string_view text) {
+    const field& declared = mapping_.layout.fields()[column];
+    const dtype type = declared.type().element();
+    const bool inferred = !settings_.given;
+    spelled_value value = spell_value(text, form_.dialect.numbers);
+    if (type == dtype::boolean && !inferred) {
+      value = equals_in_any_case(text, "yes") || equals_in_any_case(text, "t")
+                  ? spelled_value{kind::boolean, "1"}
+              : equals_in_any_case(text, "no") || equals_in_any_case(text, "f")
+                  ? spelled_value{kind::boolean, "0"}
+                  : value;
+    }
+    if (store_value(value, type, inferred, table_[column].extend(1))) {
+      return true;
+    }
+    const auto is_spelled = [&](number_style style) {
+      return type != dtype::boolean && (spell_value(text, style).kinds & kind::number) != 0;
+    };
+    if ((value.kinds & kind::ambiguous) != 0 ||
+        (value.kinds == kind::text && (is_spelled({0, 0, true}) || is_spelled({',', ' '}) ||
+                                       is_spelled({'.', ' '}) || is_spelled({'.', '\''})))) {
+      cause_ = fmt::format(
+          "column {} must be {}, but is {}, whose marks are in doubt; set the option decimal or "
+          "the "
+          "option thousands",
+          quoted_excerpt(declared.name()), describe_element(type), quoted_excerpt(text));
+    } else {
+      cause_ = misfit_cause(declared, describe_element(type), quoted_excerpt(text),
+                            type_to_advise(type, value.kinds), inferred);
+    }
+    return false;
+  }
+
+  const csv_mapping& mapping_;
+  const csv_form& form_;
+  const csv_settings& settings_;
+  csv_scanner scanner_;
+  table_builder table_;
+  bool all_utf8_ = true;  // of the stretch
+  std::string cause_;
+  std::string scratch_;
+};
+
+}  // namespace
+
+csv_mapping::csv_mapping(csv_form file_form, schema columns, const csv_settings& settings)
+    : form(std::move(file_form)), layout(std::move(columns)) {
+  std::vector<std::string> names;
+  for (const field& each : layout) {
+    names.push_back(each.name());
+  }
+  positions = match_names(names, form.names);
+  const bool picked = settings.given || !settings.columns.empty();
+  std::vector<bool> used(form.names.size(), picked);
+  for (std::size_t column = 0; column < positions.size(); ++column) {
+    if (positions[column]) {
+      used[*positions[column]] = true;
+    } else if (picked && !layout[column].default_bytes() && !form.names.empty()) {
+      throw data_error(missing_column_cause(layout[column], form));
+    }
+  }
+  for (std::size_t position = 0; position < used.size(); ++position) {
+    if (!used[position] && !form.unnamed[position]) {
+      throw data_error(unforeseen_cause("column", form.names[position]));
+    }
+    if (!used[position]) {
+      padding.push_back(position);
+    }
+  }
+}
+
+std::unique_ptr<block_parser> make_csv_parser(const csv_mapping& mapping,
+                                              const csv_settings& settings) {
+  return std::make_unique<csv_parser>(mapping, settings);
+}
+
+}  // namespace levada::detail

@@ -1,0 +1,268 @@
+#include "formats/csv/scanner.hpp"
+
+#include <bit>
+#include <cstring>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+namespace levada::detail {
+namespace {
+
+constexpr std::size_t chunk_bytes = 64;
+constexpr std::uint64_t every_bit = ~std::uint64_t{0};
+
+/// A bit for each of the 64 bytes at `chunk` that is `wanted`.
+inline std::uint64_t bits_where(const char* chunk, char wanted) noexcept {
+  std::uint64_t bits = 0;
+#ifdef __SSE2__
+  const __m128i pattern = _mm_set1_epi8(wanted);
+#pragma GCC unroll 4
+  for (std::size_t done = 0; done < chunk_bytes; done += sizeof(__m128i)) {
+    __m128i part;
+    std::memcpy(&part, chunk + done, sizeof(part));
+    bits |= static_cast<std::uint64_t>(_mm_movemask_epi8(_mm_cmpeq_epi8(part, pattern))) << done;
+  }
+#else
+  constexpr std::uint64_t low_bits = 0x7F7F7F7F7F7F7F7FU;
+  const std::uint64_t pattern = 0x0101010101010101U * static_cast<unsigned char>(wanted ^ '0');
+  for (std::size_t done = 0; done < chunk_bytes; done += 8) {
+    const std::uint64_t differences = digit_values(chunk + done) ^ pattern;
+    const std::uint64_t equal = ~(((differences & low_bits) + low_bits) | differences | low_bits);
+    bits |= ((equal * 0x0002040810204081U) >> 56U) << done;
+  }
+#endif
+  return bits;
+}
+
+/// Sets each bit that has an odd number of set bits at or below it.
+constexpr std::uint64_t running_parity(std::uint64_t bits) noexcept {
+  for (unsigned shift = 1; shift < 64; shift *= 2) {
+    bits ^= bits << shift;
+  }
+  return bits;
+}
+
+bool ends_csv_field(char each, const csv_dialect& dialect) noexcept {
+  return each == dialect.separator || each == '\n' || (each == '\r' && dialect.return_ends_row);
+}
+
+bool is_csv_space(char each, const csv_dialect& dialect) noexcept {
+  return (each == ' ' || each == '\t' || each == '\r') && !ends_csv_field(each, dialect);
+}
+
+bool starts_csv_field(std::string_view text, std::size_t at, const csv_dialect& dialect) noexcept {
+  while (dialect.trim && at != 0 && is_csv_space(text[at - 1], dialect)) {
+    --at;
+  }
+  return at == 0 || ends_csv_field(text[at - 1], dialect);
+}
+
+/// Whether the field goes on behind the closing quote at `at`, other than by an escaped quote.
+bool is_stray_quote(std::string_view text, std::size_t at, const csv_dialect& dialect) noexcept {
+  if (++at < text.size() && text[at] == '"') {
+    return false;
+  }
+  while (at < text.size() && is_csv_space(text[at], dialect)) {
+    ++at;
+  }
+  return at < text.size() && !ends_csv_field(text[at], dialect);
+}
+
+/// A bit for each byte of a chunk.
+struct csv_marks {
+  std::uint64_t field_ends;
+  std::uint64_t row_ends;
+  /// The closing quotes that no separator, line end or quote of this chunk follows.
+  std::uint64_t loose_quotes = 0;
+};
+
+/// The bytes of a chunk that are in quotes, from an opening one up to the closing one.
+std::uint64_t quoted_bytes(std::string_view text, const csv_dialect& dialect, std::uint64_t quotes,
+                           std::uint64_t field_ends, const csv_position& position) noexcept {
+  const std::uint64_t before = position.quoted ? every_bit : 0;
+  const bool first_may_open =
+      position.offset == position.closed || ends_csv_field(text[position.offset - 1], dialect);
+  const std::uint64_t may_open = ((field_ends | quotes) << 1U) | (first_may_open ? 1 : 0);
+  std::uint64_t inside = running_parity(quotes) ^ before;
+  if ((quotes & inside & ~may_open) == 0) {
+    return inside;
+  }
+  // Some quote is text, or has spaces before it, so each needs a look.
+  inside = before;
+  for (std::size_t closed = position.closed; quotes != 0; quotes &= quotes - 1) {
+    const auto bit = static_cast<unsigned>(std::countr_zero(quotes));
+    const std::size_t at = position.offset + bit;
+    const bool closes = ((inside >> bit) & 1U) != 0;
+    if (closes || at == closed || starts_csv_field(text, at, dialect)) {
+      inside ^= every_bit << bit;
+    }
+    closed = closes ? at + 1 : closed;
+  }
+  return inside;
+}
+
+/// Looks at the chunk at `position`, and moves that behind it.
+inline csv_marks mark_chunk(std::string_view text, const csv_dialect& dialect,
+                            csv_position& position) noexcept {
+  const char* const chunk = text.data() + position.offset;
+  const std::size_t size = std::min(chunk_bytes, text.size() - position.offset);
+  const std::uint64_t valid = every_bit >> (chunk_bytes - size);
+  const std::uint64_t row_ends =
+      (bits_where(chunk, '\n') | (dialect.return_ends_row ? bits_where(chunk, '\r') : 0)) & valid;
+  csv_marks marks{(bits_where(chunk, dialect.separator) & valid) | row_ends, row_ends};
+  const std::uint64_t quotes = dialect.quotes ? bits_where(chunk, '"') & valid : 0;
+  if (quotes != 0 || position.quoted) {
+    const std::uint64_t inside = quoted_bytes(text, dialect, quotes, marks.field_ends, position);
+    const std::uint64_t closing = ~inside & ((inside << 1U) | (position.quoted ? 1 : 0));
+    if (closing != 0) {
+      position.closed = position.offset + static_cast<std::size_t>(std::bit_width(closing));
+    }
+    position.quoted = (inside >> 63U) != 0;
+    marks = {marks.field_ends & ~inside, row_ends & ~inside,
+             closing & ~((marks.field_ends | quotes) >> 1U)};
+  }
+  position.offset += size;
+  return marks;
+}
+
+/// Writes `base` plus the place of each set bit, and up to seven numbers of no meaning behind them.
+inline std::size_t write_places(std::uint64_t bits, std::size_t base, std::uint32_t* out) noexcept {
+  const auto count = static_cast<std::size_t>(std::popcount(bits));
+  for (; bits != 0; out += 8) {
+#pragma GCC unroll 8
+    for (std::size_t index = 0; index < 8; ++index, bits &= bits - 1) {
+      const int place = std::countr_zero(bits | (std::uint64_t{1} << 63U));
+      out[index] = static_cast<std::uint32_t>(base + static_cast<std::size_t>(place));
+    }
+  }
+  return count;
+}
+
+}  // namespace
+
+std::size_t whole_csv_rows(std::string_view text, const csv_dialect& dialect,
+                           csv_position& position) noexcept {
+  const std::size_t from = position.offset;
+  if (!position.quoted && !dialect.return_ends_row &&
+      (!dialect.quotes || text.find('"', from) == std::string_view::npos)) {
+    position.offset = text.size();
+    const auto* const last =
+        static_cast<const char*>(memrchr(text.data() + from, '\n', text.size() - from));
+    return last == nullptr ? 0 : static_cast<std::size_t>(last - text.data()) + 1;
+  }
+  std::size_t size = 0;
+  while (position.offset < text.size()) {
+    const std::size_t base = position.offset;
+    const std::uint64_t row_ends = mark_chunk(text, dialect, position).row_ends;
+    size = row_ends == 0 ? size : base + static_cast<std::size_t>(std::bit_width(row_ends));
+  }
+  return size;
+}
+
+bool csv_scanner::next() {
+  const std::string_view rest = text_.substr(stretch_offset() + stretch_.size());
+  if (rest.empty()) {
+    return false;
+  }
+  find_rows(rest, find_fields(rest));
+  mark_faults();
+  return true;
+}
+
+/// Fills `starts_` for at least one row, and gives the number of fields that end.
+std::size_t csv_scanner::find_fields(std::string_view rest) {
+  const csv_dialect dialect = dialect_;
+  csv_position position;
+  std::size_t count = 0;
+  std::size_t count_at_row_end = 0;
+  stray_quotes_.clear();
+  while (position.offset < rest.size() &&
+         (position.offset < stretch_bytes_ || count_at_row_end == 0)) {
+    if (starts_.size() < count + (2 * chunk_bytes)) {
+      starts_.resize(2 * (count + chunk_bytes));
+    }
+    const std::size_t base = position.offset;
+    const csv_marks marks = mark_chunk(rest, dialect, position);
+    if (marks.row_ends == 0 && count - count_at_row_end > max_fields_) {
+      continue;  // The row has failed already, and takes no more memory.
+    }
+    count += write_places(marks.field_ends, base + 1, starts_.data() + 1 + count);
+    count_at_row_end = marks.row_ends != 0 ? count : count_at_row_end;
+    for (std::uint64_t loose = marks.loose_quotes; loose != 0; loose &= loose - 1) {
+      const std::size_t at = base + static_cast<std::size_t>(std::countr_zero(loose));
+      if (is_stray_quote(rest, at, dialect)) {
+        stray_quotes_.push_back(static_cast<std::uint32_t>(at));
+      }
+    }
+  }
+  ends_in_quotes_ = position.offset == rest.size() && position.quoted;
+  if (position.offset == rest.size() &&
+      (starts_[count] != rest.size() || rest.back() == dialect.separator)) {
+    starts_[++count] = static_cast<std::uint32_t>(rest.size() + 1);
+  }
+  return count;
+}
+
+void csv_scanner::find_rows(std::string_view rest, std::size_t fields) {
+  row_ends_.resize(std::max(row_ends_.size(), fields));
+  const std::uint32_t* const starts = starts_.data();
+  std::uint32_t* const row_ends = row_ends_.data();
+  const char separator = dialect_.separator;
+  const bool unterminated = starts[fields] > rest.size();
+  std::size_t count = 0;
+  for (std::size_t field = 1; field <= fields - (unterminated ? 1 : 0); ++field) {
+    row_ends[count] = static_cast<std::uint32_t>(field);
+    count += rest[starts[field] - 1] != separator ? 1 : 0;
+  }
+  if (unterminated) {
+    row_ends[count++] = static_cast<std::uint32_t>(fields);
+  }
+  stretch_ = rest.substr(0, starts[row_ends[count - 1]]);
+
+  rows_.resize(std::max(rows_.size(), count));
+  csv_row* row = rows_.data();
+  const auto blank = [separator](char each) {
+    return each == separator || each == ' ' || each == '\t' || each == '\r';
+  };
+  std::uint32_t first = 0;
+  for (const std::uint32_t end : std::span(row_ends, count)) {
+    if (!std::all_of(rest.data() + starts[first], rest.data() + starts[end] - 1, blank)) {
+      *row++ = {first, end - first, quote_fault::none};
+    }
+    first = end;
+  }
+  row_count_ = static_cast<std::size_t>(row - rows_.data());
+}
+
+void csv_scanner::mark_faults() noexcept {
+  std::size_t index = 0;
+  for (const std::uint32_t at : stray_quotes_) {
+    while (index < row_count_ && end_of(rows_[index]) <= stretch_offset() + at) {
+      ++index;
+    }
+    if (index < row_count_) {
+      rows_[index].fault = quote_fault::text_follows;
+    }
+  }
+  if (ends_in_quotes_) {
+    rows_[row_count_ - 1].fault = quote_fault::never_closed;
+  }
+}
+
+std::string_view unescape_quotes(std::string_view text, std::string& scratch) {
+  std::size_t quote = text.find('"');
+  if (quote == std::string_view::npos) {
+    return text;
+  }
+  scratch.clear();
+  std::size_t done = 0;
+  for (; quote != std::string_view::npos; quote = text.find('"', done)) {
+    scratch.append(text, done, quote + 1 - done);
+    done = std::min(quote + 2, text.size());
+  }
+  return scratch.append(text, done);
+}
+
+}  // namespace levada::detail

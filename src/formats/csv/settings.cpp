@@ -1,0 +1,96 @@
+#include "formats/csv/settings.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/format.h>
+
+#include <levada/base/error.hpp>
+
+#include "formats/table/numbers.hpp"
+#include "formats/table/table_builder.hpp"
+#include "formats/text.hpp"
+
+namespace levada::detail {
+namespace {
+
+constexpr std::uint64_t usual_csv_head_bytes = 64 << 10U;
+
+void require_mark(bool valid, std::string_view option, std::string_view expected, char given) {
+  if (given != 0 && !valid) {
+    throw usage_error(fmt::format("the option {} must be {}, but is {}", option, expected,
+                                  quoted_excerpt({&given, 1})));
+  }
+}
+
+void require_single_value(const field& column) {
+  const column_type& type = column.type();
+  if (type.depth() != 0 || !type.shape().empty() || type.element() == dtype::object) {
+    throw usage_error(fmt::format(
+        "column {} must be a single number, bool or string to be read from CSV, but is {}",
+        quoted_excerpt(column.name()), type.to_string()));
+  }
+}
+
+}  // namespace
+
+csv_settings::csv_settings(const csv_options& options, const std::optional<schema>& declared)
+    : separator(options.separator),
+      header(options.header),
+      quotes(options.quotes),
+      skip_rows(options.skip_rows == automatic ? std::nullopt
+                                               : std::optional(options.skip_rows.value())),
+      decimal(options.decimal == 0 && options.thousands == '.' ? ',' : options.decimal),
+      thousands(options.thousands),
+      trim(options.trim),
+      nulls(options.nulls.to_vector()),
+      columns(options.columns.to_vector()),
+      given(declared),
+      max_columns(at_least_one(options.max_columns, "the option max_columns")),
+      head_bytes(std::clamp<std::uint64_t>(options.infer_bytes / 2, 1, usual_csv_head_bytes)),
+      most_head_bytes(std::min(options.max_record_bytes.value(), largest_table_record) + 2) {
+  const auto is_among = [](char mark, std::string_view marks) {
+    return marks.find(mark) != std::string_view::npos;
+  };
+  decimal = decimal == 0 && thousands == ',' ? '.' : decimal;
+  require_mark(static_cast<unsigned char>(separator) < 0x80 && !is_among(separator, "\"\r\n"),
+               "separator", "an ASCII character other than a quote or a line end", separator);
+  require_mark(is_among(decimal, ".,"), "decimal", "a point or a comma", decimal);
+  require_mark(is_among(thousands, ".,' _") && thousands != decimal, "thousands",
+               "a point, comma, apostrophe, space or underscore that is not the decimal mark",
+               thousands);
+  if (!given) {
+    needed = columns;
+    return;
+  }
+  for (const field& each : pick_columns(*given, columns, false)) {
+    require_single_value(each);
+    if (!each.default_bytes()) {
+      needed.push_back(each.name());
+    }
+  }
+}
+
+bool csv_settings::is_listed_null(std::string_view cell) const noexcept {
+  return std::ranges::find(nulls, cell) != nulls.end();
+}
+
+bool csv_settings::is_null_number(std::string_view cell) const noexcept {
+  static constexpr std::array<std::string_view, 6> usual{"na",   "n/a",  "null",
+                                                         "none", "#n/a", "\\n"};
+  const auto is_cell = [cell](std::string_view word) { return equals_in_any_case(cell, word); };
+  return cell.empty() ||
+         (nulls.empty() ? std::ranges::any_of(usual, is_cell) : is_listed_null(cell));
+}
+
+std::string csv_settings::to_string() const {
+  const auto choice = [](std::optional<bool> flag) { return !flag ? "-" : *flag ? "yes" : "no"; };
+  return fmt::format(
+      "separator {}, header {}, quotes {}, skip_rows {}, decimal {}, thousands {}, trim {}, "
+      "nulls {}, columns {}, schema {}",
+      int{separator}, choice(header), choice(quotes), skip_rows ? fmt::to_string(*skip_rows) : "-",
+      int{decimal}, int{thousands}, choice(trim), names_to_string(nulls), names_to_string(columns),
+      given ? given->to_string() : "-");
+}
+
+}  // namespace levada::detail

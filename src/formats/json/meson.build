@@ -1,0 +1,7 @@
+sources += files(
+  'inference.cpp',
+  'json_line.cpp',
+  'jsonl.cpp',
+  'parser.cpp',
+  'values.cpp',
+)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <levada/data/schema.hpp>
+
+namespace levada::detail {
+
+/// The options of `read_jsonl` that decide its records, owned.
+struct json_settings {
+  std::vector<std::string> columns;
+  std::size_t max_depth = 0;
+  std::size_t max_columns = 0;
+  std::uint64_t max_record_bytes = 0;
+};
+
+/// How a column takes a JSON value.
+enum class json_reading : std::uint8_t {
+  /// The user chose the type, so a number may come as a string, and text may come as anything.
+  declared,
+  /// It takes only what would not have changed the inferred type.
+  inferred,
+  /// It keeps every value as JSON text: a string with its quotes.
+  verbatim,
+};
+
+struct json_columns {
+  schema layout;
+  std::vector<json_reading> readings;
+  /// Whether a key that has no column is an error, unless the option `columns` leaves it out.
+  bool inferred = false;
+};
+
+}  // namespace levada::detail

@@ -1,0 +1,5 @@
+sources += files(
+  'causes.cpp',
+  'numbers.cpp',
+  'table_builder.cpp',
+)

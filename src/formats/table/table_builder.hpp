@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <levada/data/column_writer.hpp>
+#include <levada/data/schema.hpp>
+
+#include "formats/parsed_block.hpp"
+
+namespace levada::detail {
+
+/// Places within a record are 32 bits wide, so `max_record_bytes` counts up to here.
+inline constexpr std::uint64_t largest_table_record = std::uint64_t{3} << 30U;
+
+/// The columns that a parser of a text table fills, block after block.
+class table_builder {
+ public:
+  explicit table_builder(schema layout);
+
+  /// Starts a block, with room for what one of this size held before.
+  void start(std::size_t block_bytes);
+
+  [[nodiscard]] column_writer& operator[](std::size_t column) noexcept { return writers_[column]; }
+
+  /// The rows that every column has, since the last `flush`.
+  [[nodiscard]] std::size_t rows() const noexcept { return rows_; }
+
+  /// Adds a column's default or a null. Gives false if the column is required.
+  [[nodiscard]] bool append_missing(std::size_t column);
+
+  /// Counts `rows` more, which every column must have got.
+  void commit(std::size_t rows) noexcept { rows_ += rows; }
+
+  /// Hands on the rows so far, drops what was written behind them, and reports a failed record.
+  void fail(parsed_block& out, std::size_t offset, std::string cause);
+
+  /// Hands on the rows so far.
+  void flush(parsed_block& out);
+
+ private:
+  /// What a column took in the last block.
+  struct column_room {
+    std::size_t rows = 0;
+    std::size_t bytes = 0;
+  };
+
+  schema layout_;
+  std::vector<column_writer> writers_;
+  std::size_t rows_ = 0;
+  std::vector<column_room> room_;
+  std::size_t block_bytes_ = 0;
+};
+
+/// The fields of `layout` that `names` pick, in their order, or all if there are none. With
+/// `by_path`, "m" picks "m.r" too. Throws `usage_error` for a name that picks nothing.
+schema pick_columns(const schema& layout, std::span<const std::string> names, bool by_path);
+
+/// For `file_format::arguments`.
+std::string names_to_string(std::span<const std::string> names);
+
+/// Whether `path` is `above`, or goes on from it behind a dot.
+inline bool is_within(std::string_view path, std::string_view above) noexcept {
+  return path.starts_with(above) && (path.size() == above.size() || path[above.size()] == '.');
+}
+
+}  // namespace levada::detail
