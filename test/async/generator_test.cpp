@@ -31,7 +31,7 @@ async_generator<int> ones(std::shared_ptr<int> /*resource*/) {
 }
 
 task<void> exhaust(async_generator<int> values) {
-  while (co_await values.next()) {
+  while (const auto value = co_await values.next()) {
   }
 }
 

@@ -60,7 +60,8 @@ task<std::size_t> allocations_while_receiving(levada::receiver<int> rx) {
 }
 
 task<void> send_for_ever(levada::sender<int> tx) {
-  while (co_await tx.send(1)) {
+  for (bool delivered = true; delivered;) {
+    delivered = co_await tx.send(1);
   }
 }
 

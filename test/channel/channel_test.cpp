@@ -40,7 +40,8 @@ task<int> send_after(sender<int> tx, int value, levada::duration delay) {
 }
 
 task<void> never_wait(sender<int> tx, receiver<int> rx) {
-  while (co_await tx.send(1)) {
+  for (;;) {
+    static_cast<void>(co_await tx.send(1));
     static_cast<void>(co_await rx.receive());
   }
 }
@@ -131,6 +132,13 @@ LEVADA_SIMULATED_TEST(a_rendezvous_waits_for_the_receiver) {
   const auto [impatient, patient, value] = co_await levada::all(
       levada::with_timeout(tx.send(1), 1s), send_after(tx, 2, 0s), receive_after(rx, 2s));
   BOOST_TEST((!impatient && patient == 1 && value == 2));
+}
+
+LEVADA_SIMULATED_TEST(room_goes_at_once_to_the_sender_that_waits) {
+  auto [tx, rx] = make_channel<int>(2);
+  const auto [sent, first] = co_await levada::all(send_between(tx, 0, 3), receive_after(rx, 1s));
+  BOOST_TEST((sent == 3 && first == 0));
+  BOOST_TEST(tx.try_send(3).status() == channel_status::full);
 }
 
 LEVADA_TEST(the_try_calls_say_why_not) {

@@ -13,6 +13,7 @@
 #pragma message(                                                                               \
     "GCC before 13 destroys an aggregate or a capturing lambda twice if it is written inside " \
     "a co_await expression: name it first, then move it in. "                                  \
+    "Name the result before testing it in an if or a while. "                                  \
     "Define LEVADA_NO_COMPILER_NOTE to silence this note.")
 #endif
 
