@@ -32,9 +32,9 @@ BOOST_AUTO_TEST_CASE(a_deadline_or_a_close_leaves_the_value) {
   auto [tx, rx] = make_channel<parcel>(0);
   parcel value(5);
   BOOST_TEST(rx.receive_blocking(soon(100)).status() == channel_status::timed_out);
+  // NOLINTBEGIN(bugprone-use-after-move): what is not delivered is not moved from
   BOOST_TEST(tx.send_blocking(std::move(value), soon(100)).status() == channel_status::timed_out);
   const std::jthread closer([end = rx] { end.close(); });
-  // NOLINTBEGIN(bugprone-use-after-move)
   BOOST_TEST(tx.send_blocking(std::move(value)).status() == channel_status::closed);
   BOOST_TEST(value.id == 5);
   // NOLINTEND(bugprone-use-after-move)

@@ -179,7 +179,8 @@ LEVADA_TEST(only_the_last_sender_closes_by_being_dropped) {
 LEVADA_TEST(a_request_that_nobody_can_receive_lets_go_of_its_reply_channel) {
   auto [requests, server] = make_channel<sender<int>>(1);
   auto [reply_to, replies] = make_channel<int>(1);
-  BOOST_TEST(requests.try_send(std::move(reply_to)));
+  const auto queued = requests.try_send(std::move(reply_to));
+  BOOST_TEST(queued);
   server = {};
   check_numbers(co_await drain(replies), numbers());
 }
@@ -245,7 +246,7 @@ LEVADA_SIMULATED_TEST(an_interrupted_send_many_says_how_many_went) {
 BOOST_AUTO_TEST_CASE(a_task_that_never_waits_shares_its_thread_and_can_be_cancelled) {
   auto [tx, rx] = make_channel<int>(1);
   auto work = levada::all(never_wait(tx, rx), levada::test::mishap_after("stop"));
-  BOOST_CHECK_THROW(levada::runtime({.threads = 1}).block_on(std::move(work)), mishap);
+  levada::runtime({.threads = 1}).block_on(expect_failure<mishap>(std::move(work), "stop"));
 }
 
 LEVADA_TEST(misuse_is_an_error) {

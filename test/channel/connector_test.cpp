@@ -258,9 +258,11 @@ LEVADA_TEST(the_reason_why_a_consumer_left_is_reported_rather_than_its_echo) {
 
 BOOST_AUTO_TEST_CASE(a_cancellation_at_any_step_ends_everybody_without_an_error) {
   levada::test::at_every_step(5, [](std::uint64_t seed, std::uint64_t step) {
-    auto work = levada::test::discard(connect({{1, epoch_end, 4}, {2, 3}}, 2, seed));
+    const auto work = [seed] {
+      return levada::test::discard(connect({{1, epoch_end, 4}, {2, 3}}, 2, seed));
+    };
     bool more = false;
-    BOOST_CHECK_NO_THROW(more = levada::test::run_until_cancelled(std::move(work), seed, step));
+    BOOST_CHECK_NO_THROW(more = levada::test::run_until_cancelled(work(), seed, step));
     return more;
   });
 }
