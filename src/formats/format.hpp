@@ -39,6 +39,8 @@ struct byte_window {
   bool last = false;
   /// The option `max_record_bytes`.
   std::uint64_t limit = 0;
+  /// For `read_header` alone: the input fails behind these bytes, so no more will come.
+  bool broken = false;
 };
 
 /// Rows of one size that fill the file behind its header, so that an index needs no scan. A row

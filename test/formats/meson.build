@@ -20,6 +20,7 @@ sources = files(
   'sample_files.cpp',
   'table_corpus_test.cpp',
   'table_property_test.cpp',
+  'table_reading_test.cpp',
   'table_test.cpp',
   'tar_test.cpp',
   'tfrecord_test.cpp',

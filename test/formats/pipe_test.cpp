@@ -5,6 +5,8 @@
 
 #include <levada/async/time.hpp>
 #include <levada/channel/timeout.hpp>
+#include <levada/formats/csv.hpp>
+#include <levada/formats/jsonl.hpp>
 #include <levada/formats/lines.hpp>
 #include <levada/formats/tfrecord.hpp>
 
@@ -113,6 +115,18 @@ LEVADA_THREADED_TEST(a_slow_pipe_gives_each_line_as_it_comes_and_refuses_checkpo
   expect_refusal([&] { static_cast<void>(records.checkpoint()); }, "pipe");
   pipe.end();
   co_await expect_next(records, "the end");
+}
+
+LEVADA_THREADED_TEST(a_slow_pipe_with_a_schema_gives_each_row_of_a_table_as_it_comes) {
+  const schema layout = schema::parse("text: text");
+  open_pipe table;
+  open_pipe lines;
+  stream<record> rows = levada::read_csv(table.path(), layout).open();
+  stream<record> objects = levada::read_jsonl(lines.path(), layout).open();
+  table.write("A title\nn,text\n1,a\n");
+  co_await expect_next(rows, "a");
+  lines.write("{\"text\":\"b\"}\n");
+  co_await expect_next(objects, "b");
 }
 
 LEVADA_THREADED_TEST(draining_a_silent_pipe_gives_all_that_was_taken) {

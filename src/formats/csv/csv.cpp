@@ -19,11 +19,14 @@ class csv_decoder final : public file_decoder {
   std::optional<std::size_t> read_header(const byte_window& start) override {
     // Only another line, or the end of the file or of a head, can tell more.
     const std::string_view news = start.bytes.substr(start.seen == 0 ? 0 : start.seen - 1);
-    if (!start.last && start.bytes.size() < next_head_ &&
+    const csv_sequel sequel = start.last     ? csv_sequel::end
+                              : start.broken ? csv_sequel::failure
+                                             : csv_sequel::more;
+    if (sequel == csv_sequel::more && start.bytes.size() < next_head_ &&
         news.find_first_of("\r\n") == std::string_view::npos) {
       return std::nullopt;
     }
-    std::optional<csv_form> form = find_csv_form(name_, start.bytes, start.last, settings_);
+    std::optional<csv_form> form = find_csv_form(name_, start.bytes, sequel, settings_);
     if (!form) {
       while (next_head_ <= start.bytes.size() && next_head_ < settings_.most_head_bytes) {
         next_head_ = std::min(2 * next_head_, settings_.most_head_bytes);

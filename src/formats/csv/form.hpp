@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -55,9 +56,12 @@ std::vector<value_kinds> kinds_of_csv_columns(std::string_view records, const cs
                                               number_style style, const csv_settings& settings,
                                               std::vector<value_kinds> kinds);
 
+/// What comes behind the bytes of a file that have been read.
+enum class csv_sequel : std::uint8_t { more, end, failure };
+
 /// The form that the first `bytes` of a file show, or nothing if it takes more of them. More never
 /// change an answer. Throws `data_error` if the form is in doubt.
-std::optional<csv_form> find_csv_form(std::string_view file_name, std::string_view bytes, bool last,
-                                      const csv_settings& settings);
+std::optional<csv_form> find_csv_form(std::string_view file_name, std::string_view bytes,
+                                      csv_sequel sequel, const csv_settings& settings);
 
 }  // namespace levada::detail

@@ -40,7 +40,7 @@ class form_search {
               const csv_settings& settings) noexcept
       : settings_(settings), file_name_(file_name), text_(text), rest_(text), ended_(ended) {}
 
-  /// `settled` says that the text is all that will be shown before a longer one is asked for.
+  /// The text is `settled` if it is a whole head, and `final` if no longer head can follow.
   std::optional<csv_form> find(bool settled, bool final) {
     if (!find_line_ends() || !pass_lines()) {
       return std::nullopt;
@@ -49,7 +49,7 @@ class form_search {
     if (const auto [head, header] = known_header(); head != nullptr) {
       const bool needs_numbers = head->dialect.separator == ';' && settings_.decimal == 0;
       const bool has_record = header + 1 < head->rows.size() || settings_.header == false;
-      const bool ready = ended_ || final || (has_record && (settled || !needs_numbers));
+      const bool ready = final || (has_record && (settled || !needs_numbers));
       return ready ? std::optional(form_of(*head, header)) : std::nullopt;
     }
     const auto shows_table = [](const csv_head& head) {
@@ -57,7 +57,7 @@ class form_search {
     };
     const bool enough = std::ranges::any_of(heads_, shows_table) ||
                         (heads_.size() == 1 && heads_.front().agreeing > 1);
-    if (!settled || !(ended_ || final || enough)) {
+    if (!settled || !(final || enough)) {
       return std::nullopt;
     }
     return guess();
@@ -291,19 +291,20 @@ class form_search {
 
 }  // namespace
 
-std::optional<csv_form> find_csv_form(std::string_view file_name, std::string_view bytes, bool last,
-                                      const csv_settings& settings) {
+std::optional<csv_form> find_csv_form(std::string_view file_name, std::string_view bytes,
+                                      csv_sequel sequel, const csv_settings& settings) {
   const bool has_names = !settings.needed.empty();
   for (std::size_t size = settings.head_bytes;; size *= 2) {
     size = std::min(size, settings.most_head_bytes);
-    const bool ended = last && bytes.size() < size;
-    const bool settled = ended || bytes.size() >= size;
-    const bool final = settled && size == settings.most_head_bytes;
+    const bool full = bytes.size() >= size;
+    const bool ended = !full && sequel == csv_sequel::end;
+    const bool settled = full || sequel != csv_sequel::more;
+    const bool final = full ? size == settings.most_head_bytes : settled;
     std::optional<csv_form> form;
     if (settled || has_names) {
       form = form_search(file_name, bytes.substr(0, size), ended, settings).find(settled, final);
     }
-    if (form || !settled || ended) {
+    if (form || !full) {
       return form;
     }
     if (final) {

@@ -103,7 +103,11 @@ std::optional<schema> infer_csv_schema(std::span<const file_sample> samples, boo
   for (const file_sample& sample : samples) {
     std::optional<csv_form> form;
     try {
-      form = find_csv_form(sample.name, sample.bytes, sample.whole, settings);
+      const bool may_go_on = can_grow && &sample == &samples.back();
+      const csv_sequel sequel = sample.whole ? csv_sequel::end
+                                : may_go_on  ? csv_sequel::more
+                                             : csv_sequel::failure;
+      form = find_csv_form(sample.name, sample.bytes, sequel, settings);
     } catch (const data_error&) {
       can_grow = can_grow && sample.whole;
       continue;

@@ -73,6 +73,9 @@ bool block_reader::pass_header() {
 }
 
 task<void> block_reader::read_more() {
+  if (held_failure_) {
+    std::rethrow_exception(held_failure_);
+  }
   if (joined_size_ == 0) {
     join(unused());
     chunk_used_ = chunk_.size();
@@ -80,7 +83,15 @@ task<void> block_reader::read_more() {
   if (chunk_used_ == chunk_.size()) {
     chunk_ = {};
     chunk_used_ = borrowed_ = 0;
-    chunk_ = co_await input_.next();
+    try {
+      chunk_ = co_await input_.next();
+    } catch (const error&) {
+      if (phase_ != phase::header) {
+        throw;
+      }
+      held_failure_ = std::current_exception();
+      co_return;
+    }
     input_ended_ = chunk_.empty();
   }
   if (joined_size_ != 0) {
@@ -119,7 +130,8 @@ byte_window block_reader::window() const noexcept {
           .offset = offset_,
           .seen = seen_,
           .last = input_ended_ && all.size() < widest_window(),
-          .limit = limit_};
+          .limit = limit_,
+          .broken = held_failure_ != nullptr};
 }
 
 void block_reader::wait_for_more(const byte_window& shown) {

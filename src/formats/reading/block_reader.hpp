@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -69,6 +70,7 @@ class block_reader {
   std::uint64_t header_lines_ = 0;
   std::size_t seen_ = 0;
   bool input_ended_ = false;
+  std::exception_ptr held_failure_;  // Met while the header was open, and due behind the records.
 
   buffer chunk_;
   std::size_t chunk_used_ = 0;
