@@ -45,7 +45,7 @@ build_packages=(
   "libboost$boost-dev" "libboost-json$boost-dev" "libboost-test$boost-dev"
   liburing-dev libfmt-dev libisal-dev libzstd-dev libsimdjson-dev libprotozero-dev libcli11-dev
 )
-test_packages=(libopenmpi-dev openmpi-bin dataset-fashion-mnist graphviz)
+test_packages=(libopenmpi-dev openmpi-bin dataset-fashion-mnist graphviz zstd)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
 bench_packages=(golang-go libbenchmark-dev libtbb-dev)
 lint_packages=(libopenmpi-dev clang-19 clang-format-19 clang-tidy-19 git jq shellcheck)

@@ -11,6 +11,7 @@ examples = {
   'batch_requests': {},
   'channels': {},
   'connector': {},
+  'write_shards': {'formats': true, 'args': ['shards']},
   'first_chain': {},
   'language_model_input': {},
   'own_stage': {},

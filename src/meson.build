@@ -70,3 +70,7 @@ import('pkgconfig').generate(
   requires: only_static ? packages : [],
   requires_private: only_static ? [] : packages,
 )
+
+if modules.contains('formats')
+  subdir('cli')
+endif

@@ -47,4 +47,7 @@ foreach module : modules
   endif
 endforeach
 
+if modules.contains('formats')
+  subdir('cli')
+endif
 subdir('bench')

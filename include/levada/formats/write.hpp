@@ -32,6 +32,8 @@ struct write_options {
   /// A file in which to keep the progress. After a failure, a cancellation or a crash, the same
   /// call continues from there and gives the same bytes. Once it has finished, it does nothing.
   std::string_view checkpoint = {};
+  /// Of the stream that is opened, as in `open_options`.
+  natural memory_limit = automatic;
 };
 
 /// What has been written, by this call and those that it continues.

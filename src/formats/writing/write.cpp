@@ -128,6 +128,7 @@ task<write_summary> write_reader(reader<record> source, output_plan plan) {
   try {
     co_await store.load_checkpoint();
     open_options where;
+    where.memory_limit = plan.options.memory_limit;
     where.from = store.state().input;
     stream<record> records = source.open(where);
     co_return co_await write_and_close(records, plan, store);

@@ -1,0 +1,35 @@
+#include <levada/async/children.hpp>
+#include <levada/formats/write.hpp>
+#include <levada/io/file.hpp>
+
+#include "cli/console.hpp"
+#include "cli/reading.hpp"
+
+namespace levada::cli {
+namespace {
+
+task<void> run_cat(const invocation& call) {
+  const reader<record> files = input_of(call).read(call.given);
+  const error_tally errors(call.given);
+  // Through a terminal or a pipe, the records would run into the bar.
+  const bool shown = is_watched(call.given) &&
+                     detail::file::standard_output().status().kind == detail::file_kind::regular;
+  task<void> work = detail::as_child(levada::write_jsonl(errors.records_of(files), "-"));
+  co_await with_progress(std::move(work), files, shown);
+}
+
+}  // namespace
+
+command cat_command() {
+  return {.name = "cat",
+          .summary = "Print each record as a line of JSON",
+          .operands = "PATH...",
+          .operands_help = paths_help,
+          .groups = with_reading_options({}),
+          .examples =
+              "  levada cat 'train-*.tfrecord.gz' | head -n 3\n"
+              "  levada cat --format csv --columns name,age - < people.csv",
+          .run = run_cat};
+}
+
+}  // namespace levada::cli

@@ -1,0 +1,153 @@
+#include "cli/console.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <mutex>
+#include <set>
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <fmt/core.h>
+
+#include <levada/async/race.hpp>
+#include <levada/async/time.hpp>
+#include <levada/io/file.hpp>
+
+#include "formats/file_reader.hpp"
+
+namespace levada::cli {
+namespace {
+
+std::mutex console_mutex;
+std::size_t bar_width = 0;  // Of what stands on the last line now.
+std::set<std::string_view> flag_names;
+
+/// Replaces the bar by `text`. It needs no escape sequence, so any terminal will do.
+void draw_over_bar(const std::string& text, bool is_bar) {
+  const std::lock_guard lock(console_mutex);
+  const std::string blank = bar_width == 0 ? "" : fmt::format("\r{:{}}\r", "", bar_width);
+  const std::string all = is_bar ? fmt::format("\r{:{}}", text, bar_width) : blank + text;
+  bar_width = is_bar ? std::max(bar_width, text.size()) : 0;
+  std::fwrite(all.data(), 1, all.size(), stderr);
+}
+
+/// The library speaks of "the option max_depth" or ".max_depth".
+std::string with_flags(std::string message) {
+  for (const std::string_view lead : {"the option ", " ."}) {
+    for (std::size_t at = message.find(lead); at != message.npos; at = message.find(lead, at + 1)) {
+      const std::size_t start = at + lead.size();
+      const std::size_t end =
+          std::min(message.find_first_not_of("abcdefghijklmnopqrstuvwxyz_", start), message.size());
+      const std::string name = message.substr(start, end - start);
+      if (flag_names.contains(name)) {
+        message.replace(at, end - at, (lead == " ." ? " " : "") + flag_for(name));
+      }
+    }
+  }
+  return message;
+}
+
+std::string bar_text(detail::source_progress progress, std::chrono::duration<double> elapsed,
+                     std::uint64_t done_at_start) {
+  constexpr std::size_t cells = 24;
+  const double rate = static_cast<double>(progress.done - std::min(progress.done, done_at_start)) /
+                      std::max(elapsed.count(), 1e-3);
+  std::string text = size_in_words(progress.done);
+  if (progress.total != 0) {
+    const double share =
+        std::min(1.0, static_cast<double>(progress.done) / static_cast<double>(progress.total));
+    text = fmt::format("[{:{}}] {:3}%  {} of {}",
+                       std::string(static_cast<std::size_t>(share * cells), '#'), cells,
+                       static_cast<int>(share * 100), text, size_in_words(progress.total));
+  }
+  if (rate > 0) {
+    text += fmt::format("  {}/s", size_in_words(static_cast<std::uint64_t>(rate)));
+    if (progress.total > progress.done) {
+      const auto left =
+          static_cast<std::uint64_t>(static_cast<double>(progress.total - progress.done) / rate);
+      text += fmt::format("  {}:{:02} left", left / 60, left % 60);
+    }
+  }
+  winsize window{};
+  ::ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+  return text.substr(0, window.ws_col == 0 ? 79U : window.ws_col - 1U);
+}
+
+task<void> keep_drawing(reader<record> files) {
+  struct eraser {
+    ~eraser() { draw_over_bar("", false); }
+  } const at_the_end;
+
+  // The rate counts from the first bytes seen, since a resume begins far in.
+  time_point start;
+  std::uint64_t done_at_start = 0;
+  for (;;) {
+    const detail::source_progress progress = detail::progress_of(files);
+    const time_point now = co_await levada::now();
+    if (done_at_start == 0) {
+      start = now;
+      done_at_start = progress.done;
+    }
+    draw_over_bar(bar_text(progress, now - start, done_at_start), true);
+    co_await levada::sleep_for(std::chrono::milliseconds(200));
+  }
+}
+
+}  // namespace
+
+void speak_of_flags(const command& chosen) {
+  for (const option_group& group : chosen.groups) {
+    for (const option_entry& each : group.options) {
+      flag_names.insert(each.name);
+    }
+  }
+}
+
+std::string flag_for(std::string_view option) {
+  std::string flag = fmt::format("--{}", option);
+  std::ranges::replace(flag, '_', '-');
+  return flag;
+}
+
+void note(std::string_view message) {
+  draw_over_bar(fmt::format("levada: {}\n", with_flags(std::string(message))), false);
+}
+
+task<void> print(std::string text) {
+  const detail::file output = detail::file::standard_output();
+  co_await output.write(std::as_bytes(std::span(text)));
+}
+
+bool is_watched(const settings& given) {
+  return !given.get<bool>("quiet") && ::isatty(STDERR_FILENO) == 1;
+}
+
+task<void> with_progress(task<void> work, reader<record> files, bool shown) {
+  // Without a total it reads a pipe, and perhaps what somebody is typing.
+  if (shown && (detail::progress_of(files).total != 0 || ::isatty(STDIN_FILENO) != 1)) {
+    co_await levada::race(keep_drawing(files), std::move(work));
+  } else {
+    co_await std::move(work);
+  }
+}
+
+std::string size_in_words(std::uint64_t bytes) {
+  if (bytes < 1024) {
+    return counted(bytes, "byte");
+  }
+  constexpr std::array units{"KiB", "MiB", "GiB", "TiB"};
+  double amount = static_cast<double>(bytes) / 1024;
+  std::size_t unit = 0;
+  for (; amount >= 1024 && unit + 1 < units.size(); ++unit) {
+    amount /= 1024;
+  }
+  return fmt::format("{:.1f} {}", amount, units[unit]);
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace levada::cli

@@ -1,0 +1,109 @@
+#include <filesystem>
+
+#include <fmt/core.h>
+
+#include <levada/async/children.hpp>
+
+#include "cli/console.hpp"
+#include "cli/reading.hpp"
+#include "formats/file_conversion.hpp"
+#include "formats/writing/write_stream.hpp"
+
+namespace levada::cli {
+namespace {
+
+process_rank rank_of(const settings& given) {
+  if (!given.has("rank") && !given.has("world")) {
+    return levada::rank_from_environment();
+  }
+  const process_rank place{given.get<std::uint64_t>("rank"), given.get<std::uint64_t>("world")};
+  if (place.rank >= place.world || (place.world > 1 && !given.has("rank"))) {
+    throw usage_error("--rank and --world go together, and the rank must be below the world");
+  }
+  return place;
+}
+
+void report_written(const detail::output_plan& output, const write_summary& written,
+                    const settings& given) {
+  if (is_watched(given) && output.path != "-") {
+    note(fmt::format("{} has {} in {} ({})", output.path, counted(written.records, "record"),
+                     counted(written.files, "file"), size_in_words(written.bytes)));
+  }
+  std::error_code unreadable;
+  if (const std::string next = output.path_of(written.files);
+      output.sharded() && std::filesystem::exists(next, unreadable)) {
+    note(next + " is left from an earlier run, and is no part of this output");
+  }
+}
+
+task<void> run_convert(const invocation& call) {
+  const settings& given = call.given;
+  const auto* const output = given.find<std::string>("output");
+  if (output == nullptr) {
+    throw usage_error("convert needs -o with the file to write");
+  }
+  const process_rank place = rank_of(given);
+  const detail::named_input input(call.operands, given);
+  const detail::file_conversion part = detail::plan_conversion(input, *output, given, place);
+  if (place.world > 1 && !given.get<bool>("quiet")) {
+    note(fmt::format("rank {} of {} converts its share of {} to {}", place.rank, place.world,
+                     counted(input.files.size(), "file"), part.output.path));
+  }
+
+  const error_tally errors(given);
+  std::optional<write_summary> written;
+  task<void> work =
+      detail::await_into(detail::write_reader(errors.records_of(part.files), part.output), written);
+  try {
+    co_await with_progress(std::move(work), part.files, is_watched(given) && *output != "-");
+  } catch (const cancelled&) {
+    if (given.has("checkpoint") && !given.get<bool>("quiet")) {
+      note("stopped; the same command continues from here");
+    }
+    throw;
+  }
+  report_written(part.output, *written, given);
+}
+
+std::vector<option_group> convert_options() {
+  static const std::string to_help =
+      detail::format_names(detail::format_use::writing) + "; by default the name decides";
+  option_group writing{
+      "Writing",
+      {{"output", option_kind::text, "The file to write, or -; .gz and .zst compress", 'o'},
+       {"to", option_kind::text, to_help},
+       {"checkpoint", option_kind::text, "Keep the progress in this file, and continue from it"}}};
+  for (const option_entry& each : detail::format_named("tfrecord")->write_options) {
+    if (each.name != "raw") {  // It is among the options for reading, and serves both.
+      writing.options.push_back(each);
+    }
+  }
+  return with_reading_options(
+      {writing,
+       {"Choosing records",
+        {{"shuffle", option_kind::count, "Shuffle with a buffer of so many records"},
+         {"permute", option_kind::flag, "Shuffle exactly; the input must be uncompressed"},
+         {"seed", option_kind::count, "Decides the order of either (0)"},
+         {"take", option_kind::count, "Stop after so many records"},
+         {"memory_limit", option_kind::size, "For buffers (a quarter of the memory)"},
+         {"rank", option_kind::count, "With --world, in place of what mpirun or srun says"},
+         {"world", option_kind::count, "The processes that divide the input files among them"}}}});
+}
+
+}  // namespace
+
+command convert_command() {
+  return {.name = "convert",
+          .summary = "Write the records in another format, shuffled or in shards",
+          .operands = "PATH...",
+          .operands_help = paths_help,
+          .groups = convert_options(),
+          .examples =
+              "  levada convert penguins.csv -o penguins.tfrecord --narrow-floats\n"
+              "  levada convert 'raw/*.jsonl.zst' -o 'train-{}.tfrecord.gz' --shuffle 100000 \\\n"
+              "      --records-per-shard 50000 --checkpoint train.checkpoint",
+          .run = run_convert,
+          .must_deliver = true};
+}
+
+}  // namespace levada::cli

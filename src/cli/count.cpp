@@ -1,0 +1,32 @@
+#include <fmt/core.h>
+
+#include <levada/async/children.hpp>
+
+#include "cli/console.hpp"
+#include "cli/reading.hpp"
+
+namespace levada::cli {
+namespace {
+
+task<void> run_count(const invocation& call) {
+  const reader<record> files = input_of(call).read(call.given);
+  const error_tally errors(call.given);
+  std::optional<std::uint64_t> count;
+  task<void> work = detail::await_into(detail::count_records(errors.records_of(files)), count);
+  co_await with_progress(std::move(work), files, is_watched(call.given));
+  co_await print(fmt::format("{}\n", *count));
+}
+
+}  // namespace
+
+command count_command() {
+  return {.name = "count",
+          .summary = "Read and check every record, and print their number",
+          .operands = "PATH...",
+          .operands_help = paths_help,
+          .groups = with_reading_options({}),
+          .examples = "  levada count 'shard-{000..127}.tar'",
+          .run = run_count};
+}
+
+}  // namespace levada::cli

@@ -1,0 +1,207 @@
+#include "formats/catalog.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <levada/formats/csv.hpp>
+#include <levada/formats/files.hpp>
+#include <levada/formats/idx.hpp>
+#include <levada/formats/jsonl.hpp>
+#include <levada/formats/lines.hpp>
+#include <levada/formats/npy.hpp>
+#include <levada/formats/tar.hpp>
+#include <levada/formats/tfrecord.hpp>
+
+#include "data/support.hpp"
+
+namespace levada::detail {
+namespace {
+
+/// Calls `visit` with the entry and the member of each option that `Options` has.
+template <class Options, class Visit>
+void for_each_option(Options& options, Visit visit) {
+#define LEVADA_OPTION(member, kind, help)                                  \
+  if constexpr (requires { options.member; }) {                            \
+    visit(option_entry{#member, option_kind::kind, help}, options.member); \
+  }
+  LEVADA_OPTION(columns, texts, "Read only these columns, in this order")
+  LEVADA_OPTION(encoding, text, "The text's encoding as iconv names it, if it is not UTF-8")
+  LEVADA_OPTION(infer_bytes, size, "Infer the schema from this much input (4 MiB)")
+  LEVADA_OPTION(raw, flag, "A TFRecord's payloads are bytes, not tf.train.Example")
+
+  LEVADA_OPTION(separator, text, "The character between fields, or tab or space")
+  LEVADA_OPTION(header, toggle, "Whether the first row names the columns")
+  LEVADA_OPTION(quotes, toggle, "Whether a field may be in quotes")
+  LEVADA_OPTION(skip_rows, count, "The lines above the header")
+  LEVADA_OPTION(decimal, text, "The decimal mark: a point or a comma")
+  LEVADA_OPTION(thousands, text, "The mark between groups of three digits")
+  LEVADA_OPTION(trim, toggle, "Whether to drop the spaces around text")
+  LEVADA_OPTION(nulls, texts, "The cells that are null in any column")
+
+  LEVADA_OPTION(cycle, count, "Read this many files at once, a record from each in turn (1)")
+  LEVADA_OPTION(indexed, flag, "Scan the files first, then read by position")
+  LEVADA_OPTION(index_file, text, "Keep that scan in this file")
+  LEVADA_OPTION(direct, flag, "Bypass the page cache")
+  LEVADA_OPTION(max_record_bytes, size, "The largest record (256 MiB)")
+  LEVADA_OPTION(max_window_bytes, size, "The most memory that a zstd frame may ask for (128 MiB)")
+  LEVADA_OPTION(max_columns, count, "The most columns (65536)")
+  LEVADA_OPTION(max_depth, count, "The deepest nesting (64)")
+
+  LEVADA_OPTION(records_per_shard, count, "Start a new file after so many; the path needs {}")
+  LEVADA_OPTION(overwrite, flag, "Replace files that are in the way")
+  LEVADA_OPTION(level, count, "Of the compression: 0 to 3 for gzip (2), 1 to 19 for zstd (3)")
+  LEVADA_OPTION(narrow_floats, flag, "Round float64 columns to TFRecord's 32 bits")
+#undef LEVADA_OPTION
+}
+
+char character_named(std::string_view option, std::string_view text) {
+  if (text == "tab" || text == "\\t") {
+    return '\t';
+  }
+  if (text == "space") {
+    return ' ';
+  }
+  if (text.size() != 1 || text.front() == '\0') {
+    throw usage_error(
+        fmt::format("the option {} must be one ASCII character, tab or space, but is {}", option,
+                    in_quotes(text)));
+  }
+  return text.front();
+}
+
+/// The result views `given`.
+template <class Options>
+Options options_from(const settings& given, Options options = {}) {
+  for_each_option(options, [&]<class T>(const option_entry& entry, T& member) {
+    if (!given.has(entry.name)) {
+      return;
+    }
+    if constexpr (std::same_as<T, natural>) {
+      member = *given.find<std::uint64_t>(entry.name);
+    } else if constexpr (std::same_as<T, std::string_view>) {
+      member = *given.find<std::string>(entry.name);
+    } else if constexpr (std::same_as<T, char>) {
+      member = character_named(entry.name, *given.find<std::string>(entry.name));
+    } else if constexpr (std::same_as<T, name_list>) {
+      member = *given.find<std::vector<std::string>>(entry.name);
+    } else {
+      member = *given.find<bool>(entry.name);
+    }
+  });
+  return options;
+}
+
+template <class Options>
+std::vector<option_entry> entries_of_options() {
+  std::vector<option_entry> entries;
+  const Options options{};
+  for_each_option(options,
+                  [&](const option_entry& entry, const auto&) { entries.push_back(entry); });
+  return entries;
+}
+
+template <class Options>
+using plain_read = reader<record> (*)(const paths&, const Options&);
+template <class Options>
+using typed_read = reader<record> (*)(const paths&, const schema&, const Options&);
+
+template <class Options>
+format_entry readable(std::string_view name, std::vector<std::string_view> endings,
+                      plain_read<Options> plain, typed_read<Options> typed = nullptr,
+                      const Options& defaults = {}) {
+  format_entry entry{name, std::move(endings), entries_of_options<Options>(),
+                     [=](const paths& files, const settings& given) {
+                       const Options options = options_from(given, defaults);
+                       const auto* const layout = given.find<std::string>("schema");
+                       return typed != nullptr && layout != nullptr
+                                  ? typed(files, schema::parse(*layout), options)
+                                  : plain(files, options);
+                     }};
+  if (typed != nullptr) {
+    entry.read_options.insert(entry.read_options.begin(),
+                              {"schema", option_kind::text,
+                               "The columns and their types, as in 'id: int64, tags: text[]'"});
+  }
+  return entry;
+}
+
+format_entry writable(output_format output, format_entry entry) {
+  entry.output = output;
+  entry.write_options = entries_of_options<write_options>();
+  if (output != output_format::tfrecord) {
+    std::erase_if(entry.write_options, [](const option_entry& each) {
+      return each.name == "raw" || each.name == "narrow_floats";
+    });
+  }
+  return entry;
+}
+
+/// Without the "-00003-of-00016" that TensorFlow's tools put behind a shard's ending.
+std::string_view without_shard_number(std::string_view name) {
+  const auto without_number = [](std::string_view text) {
+    const std::size_t last = text.find_last_not_of("0123456789");
+    return last + 1 < text.size() && last != text.npos && text[last] == '-' ? text.substr(0, last)
+                                                                            : text;
+  };
+  name = without_number(name);
+  return name.ends_with("-of") ? without_number(name.substr(0, name.size() - 3)) : name;
+}
+
+}  // namespace
+
+std::span<const format_entry> format_catalog() {
+  static const std::vector<format_entry> catalog{
+      writable(output_format::lines,
+               readable<lines_options>("lines", {".txt", ".text", ".log"}, read_lines)),
+      readable<csv_options>("csv", {".csv"}, read_csv, read_csv),
+      readable<csv_options>("tsv", {".tsv", ".tab"}, read_csv, read_csv, {.separator = '\t'}),
+      writable(
+          output_format::jsonl,
+          readable<jsonl_options>("jsonl", {".jsonl", ".ndjson", ".json"}, read_jsonl, read_jsonl)),
+      writable(output_format::tfrecord,
+               readable<tfrecord_options>("tfrecord", {".tfrecord", ".tfrecords", ".tfrec", ".tfr"},
+                                          read_tfrecord, read_tfrecord)),
+      writable(output_format::tar, readable<tar_options>("tar", {".tar"}, read_tar, read_tar)),
+      readable<file_options>("npy", {".npy"}, read_npy),
+      readable<file_options>("idx", {".idx", "-ubyte"}, read_idx),
+      readable<file_options>("files", {}, read_files),
+  };
+  return catalog;
+}
+
+write_options write_options_from(const settings& given) {
+  return options_from<write_options>(given);
+}
+
+output_plan format_entry::plan_output(std::string path, const settings& given) const {
+  return {output.value(), std::move(path), write_options_from(given)};
+}
+
+std::string format_names(format_use use) {
+  std::string names;
+  for (const format_entry& each : format_catalog()) {
+    if (use == format_use::reading || each.output) {
+      names += fmt::format("{}{}", names.empty() ? "" : ", ", each.name);
+    }
+  }
+  return names.replace(names.rfind(", "), 2, " or ");
+}
+
+const format_entry* format_named(std::string_view name) {
+  const auto found = std::ranges::find(format_catalog(), name, &format_entry::name);
+  return found == format_catalog().end() ? nullptr : &*found;
+}
+
+const format_entry* format_of_path(std::string_view path) {
+  const std::string plain = plain_file_name(path);
+  const std::string_view name = without_shard_number(plain);
+  for (const format_entry& each : format_catalog()) {
+    if (std::ranges::any_of(each.endings, [&](auto ending) { return name.ends_with(ending); })) {
+      return &each;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace levada::detail

@@ -1,0 +1,55 @@
+#pragma once
+
+// The one table of formats and their options by name. The command makes its flags from it, and
+// programs their ops and attributes.
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <levada/formats/paths.hpp>
+
+#include "formats/settings.hpp"
+#include "formats/writing/output_plan.hpp"
+
+namespace levada::detail {
+
+struct format_entry {
+  /// "csv". The functions are `read_` and `write_` with this name, but for "tsv".
+  std::string_view name;
+  /// How the names of its files end, before any ".gz" or ".zst".
+  std::vector<std::string_view> endings;
+
+  std::vector<option_entry> read_options;
+  /// Looks only at `read_options`. Throws `usage_error` for a bad value.
+  std::function<reader<record>(const paths& files, const settings& given)> read;
+
+  /// Both are empty if Levada does not write it.
+  std::optional<output_format> output = {};
+  std::vector<option_entry> write_options = {};
+
+  /// For `write_reader` or `write_stream`. Looks only at `write_options`, and touches no file.
+  /// Throws `usage_error` for a bad value.
+  [[nodiscard]] output_plan plan_output(std::string path, const settings& given) const;
+};
+
+std::span<const format_entry> format_catalog();
+
+/// Null if there is none.
+const format_entry* format_named(std::string_view name);
+
+/// The format that a file's name announces, in any letter case, or null.
+const format_entry* format_of_path(std::string_view path);
+
+enum class format_use : unsigned char { reading, writing };
+
+/// "lines, jsonl, tfrecord or tar", for messages.
+std::string format_names(format_use use);
+
+/// The options that `plan_output` takes from `given`.
+write_options write_options_from(const settings& given);
+
+}  // namespace levada::detail

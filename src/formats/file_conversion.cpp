@@ -1,0 +1,122 @@
+#include "formats/file_conversion.hpp"
+
+#include <filesystem>
+
+#include <fmt/core.h>
+
+#include "data/support.hpp"
+
+namespace levada::detail {
+namespace {
+
+const format_entry& choose_output_format(const std::string& path, const settings& given) {
+  const auto* const name = given.find<std::string>("to");
+  const format_entry* const found = name != nullptr ? format_named(*name)
+                                    : path == "-"   ? format_named("jsonl")
+                                                    : format_of_path(path);
+  if (found != nullptr && found->output) {
+    return *found;
+  }
+  const std::string choice = format_names(format_use::writing);
+  if (name != nullptr) {
+    throw usage_error(fmt::format("the option to must be {}, but is {}", choice, in_quotes(*name)));
+  }
+  throw usage_error(fmt::format(
+      "{}: the output's name must end in .txt, .jsonl, .tfrecord or .tar, perhaps before .gz or "
+      ".zst; for another name, give the option to with {}",
+      path, choice));
+}
+
+/// Whether `path` is `pattern`, with numbers for its "{}".
+bool fits_output_pattern(std::string_view path, std::string_view pattern) {
+  const std::size_t braces = pattern.find("{}");
+  if (braces == pattern.npos) {
+    return path == pattern;
+  }
+  const std::string_view after = pattern.substr(braces + 2);
+  return path.size() >= braces + 5 + after.size() && path.starts_with(pattern.substr(0, braces)) &&
+         path.ends_with(after) &&
+         path.substr(braces, path.size() - braces - after.size())
+                 .find_first_not_of("0123456789-") == path.npos;
+}
+
+void refuse_output_as_input(const named_input& input, const std::string& pattern) {
+  const auto resolved = [](const std::string& path) {
+    std::error_code unreadable;  // Opening it will say so.
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path), unreadable).string();
+  };
+  const std::string outputs = resolved(pattern);
+  for (const file_entry& each : input.files) {
+    if (!each.pipe && fits_output_pattern(resolved(each.path), outputs)) {
+      throw usage_error(fmt::format(
+          "{}: an input must not have the name of an output; write to another name or folder",
+          each.path));
+    }
+  }
+}
+
+}  // namespace
+
+std::string path_for_rank(std::string path, std::string_view number) {
+  if (const std::size_t braces = path.find("{}"); braces != path.npos) {
+    return path.insert(braces, fmt::format("{}-", number));
+  }
+  const std::size_t name = path.rfind('/') + 1;  // 0 if there is no folder.
+  const auto ending_before = [&](std::size_t end) {
+    const std::size_t dot = std::string_view(path).substr(0, end).rfind('.');
+    return dot != path.npos && dot > name ? dot : end;
+  };
+  std::size_t place = ending_before(path.size());
+  if (codec_of_path(path) != output_codec::none) {
+    place = ending_before(place);
+  }
+  return path.insert(place, fmt::format("-{}", number));
+}
+
+file_conversion plan_conversion(const named_input& input, const std::string& output,
+                                const settings& given, process_rank place) {
+  const format_entry& format = choose_output_format(output, given);
+  refuse_foreign_options(given, *input.format, &format);
+
+  settings own = given;
+  std::string path = output;
+  std::string pattern = output;  // Of the files of every rank.
+  if (place.world > 1) {
+    if (input.files.size() < place.world) {
+      throw usage_error(fmt::format("each of the {} ranks must get an input file, but there {} {}",
+                                    place.world, input.files.size() == 1 ? "is" : "are",
+                                    input.files.size()));
+    }
+    if (output == "-") {
+      throw usage_error("several ranks must write to files, but the output is standard output");
+    }
+    const std::string number = fmt::format("{:05}", place.rank);
+    const std::size_t braces = output.find("{}");
+    if (braces != output.npos && !given.has("records_per_shard")) {
+      path.replace(braces, 2, number);
+    } else {
+      path = path_for_rank(output, number);
+    }
+    pattern = braces != output.npos ? output : path_for_rank(output, "{}");
+    for (const char* const name : {"checkpoint", "index_file"}) {
+      if (const auto* const shared = given.find<std::string>(name)) {
+        own.set(name, path_for_rank(*shared, number));
+      }
+    }
+  }
+
+  write_options options = write_options_from(own);
+  if (const auto* const checkpoint = own.find<std::string>("checkpoint")) {
+    options.checkpoint = *checkpoint;
+  }
+  options.memory_limit = own.get<std::uint64_t>("memory_limit", automatic);
+  output_plan plan(*format.output, std::move(path), options);
+
+  // One file, written in one go, may replace its own input.
+  if (pattern.find("{}") != pattern.npos || !plan.checkpoint.empty()) {
+    refuse_output_as_input(input, pattern);
+  }
+  return {input.read(own, place), std::move(plan)};
+}
+
+}  // namespace levada::detail

@@ -1,0 +1,111 @@
+#include "formats/named_input.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include <levada/stages/permute.hpp>
+#include <levada/stages/shuffle.hpp>
+#include <levada/stages/take.hpp>
+
+#include "data/support.hpp"
+
+namespace levada::detail {
+namespace {
+
+const format_entry* choose_input_format(const std::vector<file_entry>& files,
+                                        const settings& given) {
+  if (const auto* const name = given.find<std::string>("format")) {
+    if (const format_entry* const named = format_named(*name)) {
+      return named;
+    }
+    throw usage_error(fmt::format("the option format must be {}, but is {}",
+                                  format_names(format_use::reading), in_quotes(*name)));
+  }
+  const format_entry* const first = format_of_path(files.front().path);
+  for (const file_entry& each : files) {
+    const format_entry* const announced = format_of_path(each.path);
+    if (announced == nullptr) {
+      throw usage_error(
+          fmt::format("{}: the name does not tell the format; give the option format "
+                      "with {}",
+                      each.name(), format_names(format_use::reading)));
+    }
+    if (announced != first) {
+      throw usage_error(fmt::format(
+          "the files must have one format, but by their names {} is {} and {} is {}; read them "
+          "apart, or give the option format",
+          files.front().name(), first->name, each.name(), announced->name));
+    }
+  }
+  return first;
+}
+
+bool lists_option(const std::vector<option_entry>& options, std::string_view name) {
+  return std::ranges::find(options, name, &option_entry::name) != options.end();
+}
+
+}  // namespace
+
+named_input::named_input(std::vector<std::string> patterns, const settings& given)
+    : entries(std::move(patterns)),
+      files(find_files(entries)),
+      format(choose_input_format(files, given)) {}
+
+reader<record> named_input::read(const settings& given, process_rank place) const {
+  settings completed = given;
+  if (given.get<bool>("permute")) {
+    completed.set("indexed", true);
+  }
+  return format->read(paths(entries).shard(place.rank, place.world), completed);
+}
+
+void refuse_foreign_options(const settings& given, const format_entry& input,
+                            const format_entry* output) {
+  const auto check = [&](const std::vector<option_entry>& options, std::string_view doing) {
+    for (const option_entry& each : options) {
+      if (given.has(each.name) && !lists_option(input.read_options, each.name) &&
+          (output == nullptr || !lists_option(output->write_options, each.name))) {
+        throw usage_error(fmt::format("the option {} does not apply to {}", each.name, doing));
+      }
+    }
+  };
+  for (const format_entry& other : format_catalog()) {
+    check(other.read_options, fmt::format("reading {}", input.name));
+    if (output != nullptr) {
+      check(other.write_options, fmt::format("writing {}", output->name));
+    }
+  }
+}
+
+reader<record> with_named_stages(reader<record> source, const settings& given,
+                                 error_report report) {
+  const auto seed = given.get<std::uint64_t>("seed");
+  if (given.get<bool>("permute")) {
+    source = source | levada::permute({.seed = seed});
+  }
+  if (given.get<bool>("skip_errors")) {
+    source = source | levada::skip_errors(std::move(report));
+  }
+  if (const auto* const size = given.find<std::uint64_t>("shuffle")) {
+    source = source | levada::shuffle(at_least_one(*size, "the option shuffle"), {.seed = seed});
+  }
+  if (const auto* const count = given.find<std::uint64_t>("take")) {
+    source = source | levada::take(*count);
+  }
+  return source;
+}
+
+task<std::uint64_t> count_records(reader<record> source) {
+  std::uint64_t count = 0;
+  const std::function<task<bool>(run&)> tally = [&count](run& ready) -> task<bool> {
+    count += ready.size();
+    ready.clear();
+    co_return true;
+  };
+  const stream<record> records = source.open();
+  co_await consume_runs(stream_access::core(records), tally);
+  co_return count;
+}
+
+}  // namespace levada::detail

@@ -1,0 +1,357 @@
+#!/usr/bin/env python3
+"""Runs the levada command as its users do. usage: command_test.py LEVADA [TEST...]
+
+LEVADA_KILLS sets how often each conversion is killed.
+"""
+
+import gzip
+import io
+import json
+import os
+import pty
+import random
+import resource
+import shutil
+import signal
+import struct
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+LEVADA = os.path.abspath(sys.argv.pop(1))
+PEOPLE = 'name,age,height\nAda,36,1.5\n"Bo, ""B""",,2\n'
+RECORDS = [
+    {"name": "Ada", "age": 36, "height": 1.5},
+    {"name": 'Bo, "B"', "age": None, "height": 2.0},
+]
+
+
+def noisy_lines(count, seed=0):
+    """Numbered lines of 8 KB, which compress to about half."""
+    draw = random.Random(seed)
+    return "".join(f"{seed}-{i} {draw.randbytes(4000).hex()}\n" for i in range(count))
+
+
+class CommandTest(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+        self.write("people.csv", PEOPLE)
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def read(self, name):
+        return (self.folder / name).read_bytes()
+
+    def content_of(self, name):
+        return {path.name: path.read_bytes() for path in (self.folder / name).iterdir()}
+
+    def start(self, line, **options):
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        words = line.split() if isinstance(line, str) else line
+        process = subprocess.Popen([LEVADA, *words], cwd=self.folder, **(pipes | options))
+        self.addCleanup(process.__exit__, None, None, None)
+        self.addCleanup(process.kill)
+        return process
+
+    def levada(self, line, status=0, stdin=b"", **options):
+        """Gives what it printed on standard output and on standard error."""
+        process = self.start(line, **options)
+        out, err = process.communicate(stdin)
+        self.assertEqual(process.returncode, status, err)
+        return out.decode(), err.decode()
+
+    def cat(self, line, **options):
+        out, err = self.levada("cat " + line, **options)
+        self.assertEqual(err, "")
+        return [json.loads(each) for each in out.splitlines()]
+
+    def refuses(self, line, status, cause, **options):
+        out, err = self.levada(line, status, **options)
+        self.assertEqual(out, "")
+        self.assertIn(cause, err)
+
+
+class Usage(CommandTest):
+    def test_help_and_version(self):
+        self.assertRegex(self.levada("--version")[0], r"^levada \d+\.\d+\.\d+\n$")
+        self.assertIn("convert", self.levada("--help")[0])
+        for flag in ["--no-header", "--max-window-bytes", "--records-per-shard", "Examples"]:
+            self.assertIn(flag, self.levada("convert --help")[0])
+
+    def test_bad_usage_exits_2(self):
+        self.write("a.dat", "")
+        self.write("a.txt", "")
+        for line, cause in [
+            ("", "is missing"),
+            ("dog", '"dog"'),
+            ("cat", "PATH"),
+            ("cat people.csv --colour", "--colour"),
+            ("cat a.dat", "--format"),
+            ("cat a.txt people.csv", "one format"),
+            ("cat people.csv --format xml", "tfrecord"),
+            ("cat a.txt --no-header", "--header does not apply to reading lines"),
+            ("cat people.csv --cycle -1", "whole number"),
+            ("cat people.csv --infer-bytes 4X", "a size"),
+            ("cat people.csv --infer-bytes 99999999999T", "a size"),
+            ("cat people.csv --separator ab", "one ASCII character"),
+            ("cat people.csv --schema age:", "must have a type"),
+            ("cat people.csv --threads 0", "--threads"),
+            ("convert people.csv", "-o"),
+            ("convert people.csv -o b.parquet", "--to"),
+            ("convert people.csv -o b.tar --records-per-shard 1", "{}"),
+            ("convert people.csv -o b.tar --narrow-floats", "writing tar"),
+            ("convert people.csv -o b.tar --rank 1", "--world"),
+            ("convert a.txt -o a.txt --overwrite --checkpoint c", "name of an output"),
+        ]:
+            with self.subTest(line):
+                self.refuses(line, 2, cause)
+        self.assertEqual(sorted(self.content_of(".")), ["a.dat", "a.txt", "people.csv"])
+
+
+class Reading(CommandTest):
+    def test_the_name_or_the_flag_picks_the_format(self):
+        self.assertEqual(self.cat("people.csv"), RECORDS)
+        self.write("P.TSV-00000-of-00001.gz", gzip.compress(b'a\tb\n1\t"x\n'))
+        self.assertEqual(self.cat("P.*"), [{"a": 1, "b": '"x'}])
+        self.assertEqual(self.cat("-f csv -", stdin=PEOPLE.encode()), RECORDS)
+        self.assertEqual(self.cat("--format lines people.csv")[1], {"text": "Ada,36,1.5"})
+        self.write("t-idx1-ubyte", struct.pack(">II2B", 0x801, 2, 7, 9))
+        self.assertEqual(self.cat("t-idx1-ubyte"), [{"value": 7}, {"value": 9}])
+        self.assertEqual(self.levada("count people.csv people.csv"), ("4\n", ""))
+
+    def test_flags_reach_the_reader(self):
+        self.write("a.csv", '"x,y";z\n1;?\n')
+        self.assertEqual(self.cat(r"a.csv --columns z,x\,y --nulls ?"), [{"z": None, "x,y": 1}])
+        self.assertEqual(len(self.cat("a.csv --no-header --separator ;")), 2)
+        self.assertEqual(self.cat("people.csv --schema age:text")[0], {"age": "36"})
+
+    def test_an_error_exits_1_and_its_advice_can_be_followed(self):
+        self.refuses("cat absent.dat", 1, "absent.dat")
+        self.write("a.txt", b"caf\xe9\n")
+        self.refuses("cat a.txt", 1, "--encoding")
+        self.assertEqual(self.cat("a.txt --encoding latin1"), [{"text": "caf\xe9"}])
+        self.write("b.txt", "x" * 2000)
+        self.refuses("count b.txt --max-record-bytes 1K", 1, "--max-record-bytes")
+        self.assertEqual(self.levada("count b.txt --max-record-bytes 2KiB")[0], "1\n")
+
+    def test_records_before_an_error_are_printed_and_errors_can_be_skipped(self):
+        self.write("a.jsonl", '{"a":1}\n{"a":\n{"a":3}\n')
+        out, err = self.levada("cat a.jsonl", 1)
+        self.assertEqual(out, '{"a":1}\n')
+        self.assertIn("a.jsonl:2", err)
+        out, err = self.levada("cat a.jsonl --skip-errors")
+        self.assertEqual(out, '{"a":1}\n{"a":3}\n')
+        self.assertRegex(err, "a.jsonl:2.*\nlevada: skipped 1 error\n")
+
+    def test_inspect_describes_a_pipe_with_a_schema_that_can_be_given_back(self):
+        out, _ = self.levada("inspect -f csv -n 1 -", stdin=gzip.compress(PEOPLE.encode()))
+        head, rest = out.split("schema:\n")
+        schema, first = rest.split("first records:\n")
+        self.assertEqual(head, "format: csv\nfiles: 1 (size unknown)\ncompression: gzip\n")
+        self.assertEqual(schema, "  name: text,\n  age: int64,\n  height: float64\n")
+        self.assertEqual(json.loads(first), RECORDS[0])
+        self.assertEqual(self.levada(["count", "people.csv", "--schema", schema])[0], "2\n")
+
+
+class Process(CommandTest):
+    def test_a_closed_pipe_ends_cat_quietly_and_fails_convert(self):
+        self.write("a.txt", noisy_lines(200))
+        for line, status in [("cat a.txt", 0), ("convert a.txt -o -", 1)]:
+            process = self.start(line)
+            process.stdout.readline()
+            process.stdout.close()
+            self.assertEqual(b"Broken pipe" in process.stderr.read(), status != 0)
+            self.assertEqual(process.wait(), status)
+
+    def test_cat_keeps_up_with_a_live_pipe_and_stops_at_an_interrupt(self):
+        process = self.start(
+            "cat -f lines -", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+        )
+        for text in ["the first line", "the second"]:
+            process.stdin.write(text.encode() + b"\n")
+            process.stdin.flush()
+            self.assertEqual(json.loads(process.stdout.readline()), {"text": text})
+        process.send_signal(signal.SIGINT)
+        self.assertEqual(process.wait(), -signal.SIGINT)
+        self.assertEqual(process.stderr.read(), b"")
+
+    def test_a_stopped_conversion_leaves_only_whole_files(self):
+        (self.folder / "out").mkdir()
+        for number in [signal.SIGTERM, signal.SIGKILL]:
+            process = self.start("convert -f lines - -o out/a.txt")
+            process.stdin.write(noisy_lines(300).encode())
+            process.stdin.flush()
+            process.send_signal(number)
+            self.assertEqual(process.wait(), -number)
+            self.assertEqual(self.content_of("out"), {})
+
+    def test_a_full_disk_fails_and_the_checkpoint_continues(self):
+        self.write("a.txt", noisy_lines(400))
+        line = "convert a.txt -o b.txt --checkpoint state"
+        self.refuses(
+            line,
+            1,
+            "cannot write",
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2_500_000,) * 2),
+        )
+        self.assertFalse((self.folder / "b.txt").exists())
+        self.levada(line)
+        self.assertTrue(self.read("b.txt") == self.read("a.txt"))
+
+    def test_a_terminal_gets_a_bar_that_is_then_erased(self):
+        def shown_by(line):
+            screen, terminal = pty.openpty()
+            process = self.start(line, stderr=terminal)
+            os.close(terminal)
+            shown = b""
+            with open(screen, "rb", buffering=0) as lines:
+                try:
+                    while more := lines.read(4096):
+                        shown += more
+                except OSError:  # This is how a terminal ends.
+                    pass
+            self.assertEqual(process.wait(), 0)
+            return shown.decode()
+
+        self.assertRegex(
+            shown_by("convert people.csv -o a.tar"),
+            r"(?s)^\r\[[# ]+\] +\d+%.*\r +\rlevada: a.tar has 2 records in 1 file",
+        )
+        self.assertEqual(shown_by("count people.csv --quiet"), "")
+
+
+class Converting(CommandTest):
+    def test_every_format_and_compression_reads_back(self):
+        for ending in ["", ".gz", ".zst"]:
+            self.levada(f"convert people.csv -o a.jsonl{ending}")
+            self.assertEqual(self.cat(f"a.jsonl{ending}"), RECORDS)
+        self.refuses("convert people.csv -o a.tfrecord", 1, "--narrow-floats")
+        self.levada("convert people.csv -o a.tfrecord --narrow-floats")
+        self.assertEqual(
+            self.cat("a.tfrecord --schema name:text,age:int64,height:float32"), RECORDS
+        )
+        self.levada("convert a.tfrecord -o b --to tfrecord --raw")
+        self.assertEqual(self.read("b"), self.read("a.tfrecord"))
+        self.refuses("convert people.csv -o a.jsonl", 1, "--overwrite")
+        self.levada("convert a.jsonl -o a.jsonl --overwrite --take 1")
+        self.assertEqual(self.cat("a.jsonl"), RECORDS[:1])
+
+    def test_other_tools_read_what_it_writes(self):
+        texts = noisy_lines(300).splitlines()
+        keys = [f"{'é' * 70}/{number}" for number in range(len(texts))]
+        self.write(
+            "a.jsonl",
+            "".join(json.dumps({"__key__": k, "txt": t}) + "\n" for k, t in zip(keys, texts)),
+        )
+        for name in ["a.tar", "a.tar.gz", "a.tar.zst"]:
+            self.levada(f"convert a.jsonl -o {name}")
+        with tarfile.open(fileobj=io.BytesIO(self.read("a.tar.gz")), mode="r|gz") as archive:
+            names = archive.getnames()
+        self.assertEqual(names, [key + ".txt" for key in keys])
+        with tarfile.open(self.folder / "a.tar") as archive:
+            archive.extractall(self.folder / "unpacked")
+        self.assertEqual(self.read(f"unpacked/{keys[-1]}.txt").decode(), texts[-1])
+        for tool, name in [("gzip", "a.tar.gz"), ("zstd", "a.tar.zst")]:
+            if shutil.which(tool):
+                plain = subprocess.check_output([tool, "-dc", self.folder / name])
+                self.assertTrue(plain == self.read("a.tar"), tool)
+
+    def test_the_seed_decides_the_order(self):
+        self.write("a.txt", "".join(f"{i}\n" for i in range(100)))
+        orders = [
+            self.levada(f"convert a.txt -o - --to lines {flags}")[0].split()
+            for flags in ["--shuffle 20", "--shuffle 20", "--shuffle 20 --seed 1", "--permute"]
+        ]
+        self.assertEqual(orders[0], orders[1])
+        self.assertEqual(len({tuple(order) for order in orders}), 3)
+        for order in orders:
+            self.assertEqual(sorted(map(int, order)), list(range(100)))
+
+    def test_shards_spare_the_input_and_tell_of_stale_ones(self):
+        self.levada("convert people.csv -o s{}.jsonl --records-per-shard 1")
+        again = "-o s{}.jsonl --records-per-shard 2 --overwrite"
+        self.refuses(f"convert s*.jsonl {again}", 2, "name of an output")
+        self.assertIn("s00001.jsonl is left", self.levada(f"convert people.csv {again}")[1])
+
+    def kill_until_done(self, line, longest, draw):
+        """Gives how many kills came after the first checkpoint."""
+        kills = 0
+        while True:
+            process = self.start(line)
+            try:
+                process.wait(draw.uniform(0, longest))
+            except subprocess.TimeoutExpired:
+                process.kill()
+            _, err = process.communicate()
+            if process.returncode != -signal.SIGKILL:
+                self.assertEqual(process.returncode, 0, err)
+                return kills
+            kills += (self.folder / "out/state").exists()
+            longest *= 1.1
+
+    def test_killed_at_random_moments_it_writes_the_same_bytes(self):
+        self.write("in/0.txt", noisy_lines(400, seed=0))
+        self.write("in/1.txt.gz", gzip.compress(noisy_lines(300, seed=1).encode(), 1))
+        draw = random.Random(1)
+        for output in ["a.tfrecord.gz", "a.jsonl.zst", "a-{}.tar --records-per-shard 150"]:
+            line = f"convert in/* --shuffle 50 --seed 3 -o out/{output}"
+            (self.folder / "out").mkdir()
+            start = time.monotonic()
+            self.levada(line)
+            took = time.monotonic() - start
+            unbroken = self.content_of("out")
+            kills = 0
+            while kills < int(os.environ.get("LEVADA_KILLS", "4")):
+                shutil.rmtree(self.folder / "out")
+                (self.folder / "out").mkdir()
+                kills += self.kill_until_done(line + " --checkpoint out/state", took / 2, draw)
+                found = self.content_of("out")
+                self.assertEqual(sorted(found), sorted([*unbroken, "state"]))
+                del found["state"]
+                self.assertTrue(found == unbroken, output)
+            shutil.rmtree(self.folder / "out")
+
+
+class Ranks(CommandTest):
+    def setUp(self):
+        super().setUp()
+        (self.folder / "out").mkdir()
+        for number in range(6):
+            self.write(f"in/{number}.csv", f"x\n{number}{'.5' if number == 5 else ''}\n")
+
+    def test_each_rank_has_its_files_and_names_and_all_have_one_schema(self):
+        for output in [
+            "a.b.jsonl.gz --checkpoint out/c",
+            "d{}.jsonl",
+            "e{}.jsonl --records-per-shard 1",
+        ]:
+            self.levada(f"convert in/* --rank 2 --world 4 -o out/{output}")
+        found = self.content_of("out")
+        self.assertEqual(
+            sorted(found), ["a.b-00002.jsonl.gz", "c-00002", "d00002.jsonl", "e00002-00000.jsonl"]
+        )
+        self.assertEqual(found["d00002.jsonl"], b'{"x":2.0}\n')
+        self.refuses("convert in/* --rank 0 --world 7 -o a.jsonl", 2, "each of the 7 ranks")
+
+    @unittest.skipUnless(shutil.which("mpirun.openmpi"), "Open MPI is absent")
+    def test_mpirun_divides_the_files(self):
+        launch = (
+            "mpirun.openmpi --allow-run-as-root --mca oob_tcp_if_include lo -H localhost:4 -n 4"
+        )
+        convert = [LEVADA, "convert", "in/*.csv", "-o", "out/a.jsonl", "--quiet"]
+        subprocess.run([*launch.split(), *convert], cwd=self.folder, check=True)
+        self.assertEqual(sorted(self.content_of("out")), [f"a-0000{r}.jsonl" for r in range(4)])
+        self.assertEqual([each["x"] for each in self.cat("out/*")], [0, 4, 1, 5.5, 2, 3])
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,7 @@
+test(
+  'cli',
+  find_program('command_test.py'),
+  args: levada_command,
+  suite: 'cli',
+  timeout: 600,
+)
