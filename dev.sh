@@ -12,6 +12,7 @@ usage: ./dev.sh COMMAND [ARGUMENT...]
   test [ARGUMENT...]       build without optimisation, and run the tests and the examples
   asan [ARGUMENT...]       the same under AddressSanitizer and UBSan
   tsan [ARGUMENT...]       the same under ThreadSanitizer
+  soak [MINUTES]           run random chains over files under each sanitizer; 20 minutes in all
   bench [ARGUMENT...]      build a release, and run the benchmarks
   lint [MODULE|PATH...]    check format, includes and clang-tidy; by default, everywhere
   format                   format every source file in place
@@ -173,6 +174,12 @@ case $command in
     ;;
   tsan)
     test_sanitized tsan thread '' "$@"
+    ;;
+  soak)
+    export LEVADA_SOAK_SECONDS=$((${1:-20} * 30))
+    for sanitizer in asan tsan; do
+      ./dev.sh $sanitizer stages --test-args=--run_test=soak --timeout-multiplier=0 --verbose
+    done
     ;;
   bench)
     install_packages "${build_packages[@]}" "${bench_packages[@]}"

@@ -15,6 +15,7 @@ examples = {
   'first_chain': {},
   'language_model_input': {},
   'own_stage': {},
+  'tutorial': {'formats': true},
   'train_mnist': {'formats': true, 'data': fashion_mnist, 'args': [fashion_mnist, '1']},
   'overlapping_loop': {},
   'recurrent_network': {},

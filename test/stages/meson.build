@@ -12,3 +12,6 @@ sources = files(
   'ragged_test.cpp',
   'subjects.cpp',
 )
+if modules.contains('formats')
+  sources += files('soak_test.cpp')
+endif
