@@ -12,6 +12,7 @@ examples = {
   'channels': {},
   'connector': {},
   'write_shards': {'formats': true, 'args': ['shards']},
+  'edit_program': {'formats': true, 'args': files('programs/text_to_buckets.json', 'programs/sentences.txt')},
   'first_chain': {},
   'language_model_input': {},
   'own_stage': {},

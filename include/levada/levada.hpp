@@ -42,6 +42,8 @@
 #include <levada/formats/write.hpp>
 #include <levada/formats/writer.hpp>
 #include <levada/graph/graph.hpp>
+#include <levada/program/plan.hpp>
+#include <levada/program/program.hpp>
 #include <levada/reader/checkpoint.hpp>
 #include <levada/reader/reader.hpp>
 #include <levada/reader/stats.hpp>

@@ -1,1 +1,12 @@
-sources = files()
+sources = files(
+  'edit_test.cpp',
+  'example_test.cpp',
+  'json_test.cpp',
+  'op_test.cpp',
+  'random_edit_test.cpp',
+  'run_test.cpp',
+  'validate_test.cpp',
+)
+needs = declare_dependency(
+  compile_args: '-DLEVADA_SOURCE_FOLDER="@0@"'.format(meson.project_source_root()),
+)

@@ -1,0 +1,158 @@
+#include <algorithm>
+#include <utility>
+
+#include <boost/container/small_vector.hpp>
+#include <fmt/core.h>
+
+#include <levada/program/error.hpp>
+
+#include "program/op_entry.hpp"
+#include "program/readers.hpp"
+#include "program/words.hpp"
+
+namespace levada {
+namespace detail::programs {
+namespace {
+
+/// The op of `site` as a `map` over the reader that it is given.
+program_value lift(const call_site& site, std::span<const program_value* const> operands) {
+  std::vector<program_value> others;
+  for (const program_value* const each : operands.subspan(1)) {
+    others.push_back(*each);
+  }
+  const auto on_one = [site = site.shared_from_this(),
+                       others = std::move(others)](program_value& element) {
+    boost::container::small_vector<const program_value*, 8> all{&element};
+    for (const program_value& each : others) {
+      all.push_back(&each);
+    }
+    return site->call({all.data(), all.size()}, &element);
+  };
+  const program_value& source = *operands[0];
+  return map_elements(source, elements_of(site.entry->output_for(source.type())), on_one);
+}
+
+/// For an input that the op does not take as it is.
+program_value call_indirectly(const call_site& site,
+                              std::span<const program_value* const> operands) {
+  site.require_input(*operands[0]);
+  return lift(site, operands);
+}
+
+bool takes_directly(const op_entry& entry, const program_value& input) noexcept {
+  return input.is(entry.declared.input) || entry.declared.input == program_type::none ||
+         entry.gathers;
+}
+
+}  // namespace
+
+facts facts_of(const program_value& value) {
+  facts known{value.type(), std::nullopt, value};
+  if (value.is(program_type::element)) {
+    known.columns = value.is(program_type::record) ? value.as<record>().schema()
+                                                   : value.as<record_batch>().schema();
+  }
+  return known;
+}
+
+bool holds(const program_value& condition) {
+  if (!condition.is(program_type::boolean | program_type::null)) {
+    throw usage_error(fmt::format("a condition must be a boolean, but is {}", describe(condition)));
+  }
+  return condition.is(program_type::boolean) && condition.as<bool>();
+}
+
+const program_value* static_call::known(std::string_view attribute) const {
+  return operands[site.entry->operand_named(attribute)];
+}
+
+std::optional<program_value> static_call::try_on(const program_value& stand_in) const {
+  std::vector<const program_value*> all(operands.begin(), operands.end());
+  all[0] = &stand_in;
+  if (std::ranges::find(all, nullptr) != all.end()) {
+    return std::nullopt;
+  }
+  return site.call(all);
+}
+
+std::string call_site::name() const { return fmt::format("{} at {}", entry->declared.name, place); }
+
+void call_site::refuse(std::string_view cause) const {
+  throw program_error(place, fmt::format("{}: {}", entry->declared.name, cause));
+}
+
+void call_site::require_input(const program_value& input) const {
+  if (!takes_directly(*entry, input) && !input.is(entry->accepts())) {
+    refuse(fmt::format("the input must be {}, but is {}", describe(entry->accepts()),
+                       describe(input)));
+  }
+}
+
+program_value call_site::call(std::span<const program_value* const> operands,
+                              program_value* own_input, program_value* more_outputs) const {
+  try {
+    op_call made = call_access::make(*this, operands, own_input, more_outputs);
+    program_value result =
+        takes_directly(*entry, *operands[0]) ? plain(made) : call_indirectly(*this, operands);
+    if (result.is(program_type::reader) && longer_than(result, longest_chain)) [[unlikely]] {
+      refuse(fmt::format("a reader must have at most {} stages, but has more", longest_chain));
+    }
+    return result;
+  } catch (const program_error&) {
+    throw;
+  } catch (const usage_error& failure) {
+    refuse(failure.what());
+  } catch (const data_error& failure) {
+    refuse(failure.what());
+  }
+}
+
+task<program_value> call_site::call_awaited(std::span<const program_value* const> operands,
+                                            program_value* more_outputs) const {
+  require_input(*operands[0]);
+  op_call made = call_access::make(*this, operands, nullptr, more_outputs);
+  try {
+    auto running = entry->awaited(made);
+    co_return co_await std::move(running);
+  } catch (const usage_error& failure) {
+    refuse(failure.what());
+  }
+}
+
+open_options call_site::opening(const program_value& epoch) const {
+  return {.epoch = epoch.as<std::int64_t>(),
+          .memory_limit = around->memory_limit,
+          .trace = around->timeline ? &*around->timeline : nullptr};
+}
+
+void call_site::report(const stream_stats& stats) const {
+  if (around->stats) {
+    const std::lock_guard lock(around->one_at_a_time);
+    around->stats(name(), stats);
+  }
+}
+
+}  // namespace detail::programs
+
+program_value op_call::take_input() {
+  if (own_input_ != nullptr) {
+    return std::move(*own_input_);
+  }
+  return input();
+}
+
+const program_value& op_call::operator[](std::string_view name) const {
+  return *operands_[site_->entry->operand_named(name)];
+}
+
+void op_call::set_output(std::string_view slot, program_value value) {
+  const auto& slots = site_->entry->declared.more_outputs;
+  const auto found = std::ranges::find(slots, slot, &slot_declaration::name);
+  if (found == slots.end()) {
+    throw usage_error(
+        fmt::format("the op declares no further output {}", detail::programs::cite(slot)));
+  }
+  more_outputs_[found - slots.begin()] = std::move(value);
+}
+
+}  // namespace levada

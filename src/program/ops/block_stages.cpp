@@ -1,0 +1,232 @@
+// The stages whose function is a block.
+
+#include <optional>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <levada/stages/filter.hpp>
+#include <levada/stages/flat_map.hpp>
+#include <levada/stages/from.hpp>
+#include <levada/stages/interleave.hpp>
+#include <levada/stages/take_while.hpp>
+
+#include "program/block_function.hpp"
+#include "program/ops/declare.hpp"
+#include "program/readers.hpp"
+
+namespace levada::detail::programs {
+namespace {
+
+/// An op's block, with the values that it uses from outside.
+class closure {
+ public:
+  explicit closure(const op_call& call) : site_(call_access::site(call).shared_from_this()) {
+    for (const program_value* const each :
+         call_access::operands(call).subspan(site_->entry->declared_operands())) {
+      captured_.push_back(*each);
+    }
+  }
+
+  [[nodiscard]] bool awaits() const noexcept { return site_->body && site_->body->awaits(); }
+  /// Where only the run would tell, a block is taken to give `usual`.
+  [[nodiscard]] bool gives(program_type type, program_type usual) const noexcept {
+    return type == (overlap(site_->block_gives, usual) ? usual : site_->block_gives);
+  }
+
+  program_value call(program_value& element) const { return site_->body->call(element, captured_); }
+  [[nodiscard]] task<program_value> run(program_value element) const {
+    return site_->body->run(std::move(element), captured_);
+  }
+
+  template <class Output>
+  Output result_as(program_value&& result) const {
+    try {
+      if constexpr (std::same_as<Output, bool>) {
+        return holds(result);
+      } else {
+        if constexpr (std::same_as<Output, reader<record>>) {
+          if (result.is(program_type::batch)) {
+            return levada::from(result.as<record_batch>().to_records());
+          }
+        }
+        return std::move(result).as<Output>();
+      }
+    } catch (const usage_error& mistake) {
+      site_->refuse(mistake.what());
+    }
+  }
+
+ private:
+  std::shared_ptr<const call_site> site_;
+  std::vector<program_value> captured_;
+};
+
+template <class Input, class Output>
+struct called_block {
+  Output operator()(Input&& element) const {
+    program_value given(std::move(element));
+    return body.result_as<Output>(body.call(given));
+  }
+
+  closure body;
+};
+
+template <class Input, class Output>
+struct awaited_block {
+  task<Output> operator()(Input element) const {
+    auto running = body.run(std::move(element));
+    program_value result = co_await std::move(running);
+    co_return body.result_as<Output>(std::move(result));
+  }
+
+  closure body;
+};
+
+/// `source | stage(function)`, where the function is the block and gives an `Output`.
+template <class Output, class Stage>
+program_value attach_block(const program_value& source, const closure& body, Stage stage) {
+  return with_reader(source, [&]<class Input>(const reader<Input>& typed) -> program_value {
+    if (body.awaits()) {
+      return typed | stage(awaited_block<Input, Output>{body});
+    }
+    return typed | stage(called_block<Input, Output>{body});
+  });
+}
+
+program_value attach_block_map(op_call& call) {
+  const closure body(call);
+  const map_options options{count_in(call, "parallel"), count_in(call, "window"),
+                            flag_in(call, "ordered")};
+  const auto stage = [&](auto function) { return levada::map(std::move(function), options); };
+  return body.gives(program_type::batch, elements_of(call.input().type()))
+             ? attach_block<record_batch>(call.input(), body, stage)
+             : attach_block<record>(call.input(), body, stage);
+}
+
+template <class Stage>
+program_value attach_flattening(const op_call& call, Stage stage) {
+  const closure body(call);
+  return body.gives(program_type::batch_reader, program_type::record_reader)
+             ? attach_block<reader<record_batch>>(call.input(), body, stage)
+             : attach_block<reader<record>>(call.input(), body, stage);
+}
+
+/// Lends an element to a block that only reads it. The stage's element is no const object, and
+/// nothing else sees it meanwhile.
+template <class T>
+class loan {
+ public:
+  explicit loan(const T& element) noexcept
+      : owner_(const_cast<T&>(element)), lent_(std::move(owner_)) {}
+  loan(const loan&) = delete;
+  loan& operator=(const loan&) = delete;
+  ~loan() { owner_ = std::move(lent_).template as<T>(); }
+
+  [[nodiscard]] program_value& value() noexcept { return lent_; }
+
+ private:
+  T& owner_;
+  program_value lent_;
+};
+
+/// An element if the block holds for it.
+template <class T>
+struct awaited_test {
+  task<std::optional<T>> operator()(T element) const {
+    auto running = body.run(element);
+    program_value result = co_await std::move(running);
+    co_return body.result_as<bool>(std::move(result)) ? std::optional<T>(std::move(element))
+                                                      : std::nullopt;
+  }
+
+  closure body;
+};
+
+template <class T>
+T passed_element(std::optional<T>&& element) {
+  return std::move(*element);
+}
+
+template <class Stage>
+program_value attach_test(const op_call& call, Stage stage) {
+  const closure body(call);
+  return with_reader(call.input(), [&]<class T>(const reader<T>& typed) {
+    if (body.awaits()) {
+      return typed | levada::map(awaited_test<T>{body}) |
+             stage([](const std::optional<T>& element) { return element.has_value(); }) |
+             levada::map(&passed_element<T>);
+    }
+    return typed | stage([body](const T& element) {
+             loan<T> lent(element);
+             return body.result_as<bool>(body.call(lent.value()));
+           });
+  });
+}
+
+void add_block_stage(op_table& table, op_declaration declared, program_type block_gives,
+                     op_function attach) {
+  declared.input = declared.output = program_type::reader;
+  const auto infer = [](const static_call& call, facts& output) {
+    const program_type gives = call.site.block_gives;
+    if (overlap(call.site.entry->block_gives, program_type::reader)) {
+      output.type =
+          gives == program_type::batch ? program_type::record_reader : gives & program_type::reader;
+    } else if (gives != program_type::boolean) {
+      output.type = readers_of(gives);
+    }
+    attach_early(columns_are::kept)(call, output);
+  };
+  table.add({.declared = std::move(declared),
+             .plain = std::move(attach),
+             .infer = infer,
+             .block_gives = block_gives});
+}
+
+}  // namespace
+
+void add_block_stage_ops(op_table& table) {
+  using enum attribute_type;
+  table.heading = "Stages with a block";
+  const auto test = needed("body", block, "Takes an element, and gives a boolean");
+  add_block_stage(table,
+                  {"map",
+                   "Replaces each element by what a block gives.",
+                   {needed("body", block, "Takes an element, and gives a record or a batch"),
+                    {"parallel", count, "Elements at once", 1},
+                    {"window", count, "The most elements under way or finished"},
+                    {"ordered", attribute_type::flag, "False gives results as they finish", true}}},
+                  program_type::element, attach_block_map);
+  add_block_stage(table, {"filter", "Keeps the elements for which a block holds.", {test}},
+                  program_type::boolean, [](op_call& call) {
+                    return attach_test(call, [](auto keep) { return levada::filter(keep); });
+                  });
+  add_block_stage(
+      table,
+      {"take_while", "Ends before the first element for which a block fails to hold.", {test}},
+      program_type::boolean, [](op_call& call) {
+        return attach_test(call, [](auto keep) { return levada::take_while(keep); });
+      });
+  add_block_stage(table,
+                  {"flat_map",
+                   "Replaces each element by the elements that a block gives.",
+                   {needed("body", block, "Takes an element, and gives a reader or a batch")}},
+                  program_type::reader | program_type::batch, [](op_call& call) {
+                    return attach_flattening(call,
+                                             [](auto open) { return levada::flat_map(open); });
+                  });
+  add_block_stage(table,
+                  {"interleave",
+                   "Makes a reader of each element, and reads several of them in turn.",
+                   {needed("body", block, "Takes an element, and gives a reader"),
+                    {"cycle", count, "The readers that are open at once", 4},
+                    {"block", count, "The elements that each gives in its turn", 1}}},
+                  program_type::reader, [](op_call& call) {
+                    const interleave_options options{count_in(call, "cycle"),
+                                                     count_in(call, "block")};
+                    return attach_flattening(
+                        call, [&](auto open) { return levada::interleave(open, options); });
+                  });
+}
+
+}  // namespace levada::detail::programs

@@ -1,0 +1,134 @@
+// The stages on sequences.
+
+#include <levada/stages/batch_by_tokens.hpp>
+#include <levada/stages/bucket_by_length.hpp>
+#include <levada/stages/chunk.hpp>
+#include <levada/stages/pack.hpp>
+#include <levada/stages/pad.hpp>
+
+#include "program/ops/declare.hpp"
+
+namespace levada::detail::programs {
+namespace {
+
+/// It views the attribute.
+scalar padding_in(const op_call& call) {
+  const program_value& given = call["value"];
+  switch (given.type()) {
+    case program_type::null:
+      return {};
+    case program_type::boolean:
+      return given.as<bool>();
+    case program_type::integer:
+      return given.as<std::int64_t>();
+    case program_type::real:
+      return given.as<double>();
+    default:
+      return given.as<std::string>();
+  }
+}
+
+const reader<record>& records_in(const op_call& call) { return call.input().as<reader<record>>(); }
+
+program_value attach_buckets(op_call& call) {
+  return records_in(call) | levada::bucket_by_length(text_in(call, "column"),
+                                                     items_in<std::int64_t>(call, "boundaries"),
+                                                     items_in<std::int64_t>(call, "sizes"),
+                                                     {flag_in(call, "drop_remainder")});
+}
+
+program_value attach_pad(op_call& call) {
+  const pad_options options{padding_in(call),
+                            count_in(call, "length"),
+                            count_in(call, "multiple_of"),
+                            static_cast<side>(choice_in(call, "side", {"right", "left"})),
+                            flag_in(call, "truncate"),
+                            flag_in(call, "mask")};
+  return call.input().as<reader<record_batch>>() |
+         (call["column"].is(program_type::null) ? levada::pad(options)
+                                                : levada::pad(text_in(call, "column"), options));
+}
+
+program_value attach_pack(op_call& call) {
+  const auto beyond = choice_in(call, "too_long", {"error", "split", "truncate"});
+  return records_in(call) |
+         levada::pack(
+             items_in<std::string>(call, "columns"), count_in(call, "length"),
+             {count_in(call, "open_rows"), static_cast<too_long>(beyond), padding_in(call)});
+}
+
+program_value attach_chunk(op_call& call) {
+  return records_in(call) |
+         levada::chunk(items_in<std::string>(call, "columns"), count_in(call, "length"),
+                       {flag_in(call, "pad_remainder"), padding_in(call)});
+}
+
+}  // namespace
+
+void add_ragged_ops(op_table& table) {
+  using enum attribute_type;
+  const auto records = program_type::record_reader;
+  const auto batches = program_type::batch_reader;
+  const auto measured = needed("column", text, "The column whose length counts");
+  const auto sequences = needed("columns", texts, "The columns to keep");
+  const auto row_length = needed("length", count, "Of a row");
+  const attribute_declaration padding{"value", value, "The padding; by default zero or empty"};
+
+  table.heading = "Sequences";
+  add_stage(table,
+            {"bucket_by_length",
+             "Batches records of similar length.",
+             {measured, needed("boundaries", counts, "[3, 5] makes [0, 3), [3, 5) and [5, inf)"),
+              needed("sizes", counts, "A batch size for each bucket, or one for all"),
+              off_by_default("drop_remainder", "Leaves out the short batches at the end")},
+             records,
+             batches},
+            attach_buckets);
+  add_stage(table,
+            {"batch_by_tokens",
+             "Batches neighbours while their number times the longest stays within a budget.",
+             {measured, needed("budget", count, "The most tokens in a padded batch")},
+             records,
+             batches},
+            [](op_call& call) {
+              return records_in(call) |
+                     levada::batch_by_tokens(text_in(call, "column"), count_in(call, "budget"));
+            });
+  add_stage(
+      table,
+      {"pad",
+       "Pads each batch's lists to one length. It adds the columns NAME_length and NAME_mask.",
+       {{"column", text, "By default, every column of lists"},
+        padding,
+        {"length", count, "By default, the batch's longest"},
+        {"multiple_of", count, "Rounds that length up", 1},
+        {"side", text, "Where the padding goes: right or left", "right"},
+        off_by_default("truncate", "Cuts a list that is too long, which is otherwise an error"),
+        {"mask", attribute_type::flag, "Whether to add the mask", true}},
+       batches,
+       batches},
+      attach_pad, columns_are::changed);
+  add_stage(table,
+            {"pack",
+             "Fills rows of one length with whole sequences. It adds segment_ids and positions.",
+             {sequences,
+              row_length,
+              {"open_rows", count, "The rows being filled at once", 16},
+              {"too_long", text, "For a sequence beyond a row: error, split or truncate", "error"},
+              padding},
+             records,
+             records},
+            attach_pack, columns_are::changed);
+  add_stage(
+      table,
+      {"chunk",
+       "Joins sequences end to end, and cuts rows of one length.",
+       {sequences, row_length,
+        off_by_default("pad_remainder", "Pads what is left to a last row, rather than drop it"),
+        padding},
+       records,
+       records},
+      attach_chunk, columns_are::changed);
+}
+
+}  // namespace levada::detail::programs

@@ -1,0 +1,81 @@
+#include "program/readers.hpp"
+
+#include <utility>
+#include <vector>
+
+#include <levada/stages/from.hpp>
+
+namespace levada::detail::programs {
+namespace {
+
+template <class Output>
+program_value map_to(const program_value& source, element_function function,
+                     const map_options& options) {
+  return with_reader(source, [&]<class Input>(const reader<Input>& typed) {
+    const auto on_one = [function = std::move(function)](Input&& element) {
+      program_value given(std::move(element));
+      return function(given).template as<Output>();
+    };
+    return typed | levada::map(on_one, options);
+  });
+}
+
+template <class T>
+task<std::optional<program_value>> next_of(stream<T>& source) {
+  std::optional<T> element = co_await source.next();
+  co_return element ? std::optional<program_value>(std::move(*element)) : std::nullopt;
+}
+
+template <class T>
+task<stream_stats> finish_stream(stream<T>& source) {
+  stream_stats stats = source.stats();
+  co_await source.close();
+  co_return stats;
+}
+
+}  // namespace
+
+bool longer_than(const program_value& source, std::size_t most) {
+  std::vector<const recipe*> left{source.is(program_type::batch_reader)
+                                      ? plan_of(source.as<reader<record_batch>>()).get()
+                                      : plan_of(source.as<reader<record>>()).get()};
+  for (std::size_t count = 0; !left.empty() && count < most; ++count) {
+    const recipe* const stage = left.back();
+    left.pop_back();
+    for (const shared_recipe& input : stage->inputs) {
+      left.push_back(input.get());
+    }
+  }
+  return !left.empty();
+}
+
+program_value empty_reader(program_type type) {
+  if (type == program_type::batch_reader) {
+    return levada::from(std::vector<record_batch>());
+  }
+  return levada::from(std::vector<record>());
+}
+
+program_value map_elements(const program_value& source, program_type gives,
+                           element_function function, const map_options& options) {
+  return gives == program_type::batch ? map_to<record_batch>(source, std::move(function), options)
+                                      : map_to<record>(source, std::move(function), options);
+}
+
+any_stream::any_stream(const program_value& source, const open_options& options) {
+  if (source.is(program_type::batch_reader)) {
+    batches_.emplace(source.as<reader<record_batch>>().open(options));
+  } else {
+    records_.emplace(source.as<reader<record>>().open(options));
+  }
+}
+
+task<std::optional<program_value>> any_stream::next() {
+  return records_ ? next_of(*records_) : next_of(*batches_);
+}
+
+task<stream_stats> any_stream::finish() {
+  return records_ ? finish_stream(*records_) : finish_stream(*batches_);
+}
+
+}  // namespace levada::detail::programs

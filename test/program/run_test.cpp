@@ -1,0 +1,258 @@
+// Loops, branches, effects, the application's ops, and readers for C++.
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+
+#include <levada/async/all.hpp>
+#include <levada/async/time.hpp>
+#include <levada/stages/batch.hpp>
+#include <levada/stages/filter.hpp>
+#include <levada/stages/from.hpp>
+#include <levada/stages/shuffle.hpp>
+
+#include "program/program_test.hpp"
+
+BOOST_AUTO_TEST_SUITE(runs)
+
+using namespace levada::test;
+using levada::op_call;
+using levada::program;
+using levada::program_type;
+using levada::program_value;
+using levada::record;
+using levada::record_batch;
+using levada::task;
+
+namespace {
+
+constexpr std::array<run_case, 12> control_cases{{
+    {R"({'op': 'constant', 'value': 0, 'out': 'i'}, {'op': 'copy', 'out': 'sum'},
+        {'op': 'while', 'condition': [{'op': 'less', 'in': 'i', 'value': 5}], 'body': [
+          {'op': 'add', 'in': 'sum', 'value': {'var': 'i'}, 'out': 'sum'},
+          {'op': 'add', 'in': 'i', 'value': 1, 'out': 'i'}]},
+        {'op': 'print', 'in': 'sum'})",
+     "10"},
+    {R"({'op': 'constant', 'value': 0, 'out': 'i'},
+        {'op': 'while', 'condition': [{'op': 'print', 'in': 'i'}, {'op': 'less', 'value': 2}],
+         'body': [{'op': 'add', 'in': 'i', 'value': 1, 'out': 'i'}, {'op': 'print', 'label': 'to'}]},
+        {'op': 'print', 'in': 'i', 'label': 'end'})",
+     "0; to 1; 1; to 2; 2; end 2"},
+    {R"({'op': 'range', 'end': 2, 'out': 'two'}, {'op': 'for_each', 'body': [
+          {'op': 'get', 'column': 'value', 'out': 'i'}, {'op': 'print', 'label': 'outer'},
+          {'op': 'for_each', 'in': 'two', 'body': [
+            {'op': 'get', 'column': 'value'}, {'op': 'equal', 'value': {'var': 'i'}},
+            {'op': 'if', 'then': [{'op': 'element'}, {'op': 'print'}],
+                         'else': [{'op': 'constant', 'value': 'other'}, {'op': 'print'}]}]}]})",
+     "outer 0; {'value':0}; other; outer 1; other; {'value':1}"},
+    {R"({'op': 'constant', 'value': 1, 'out': 'x'}, {'op': 'less', 'value': 0},
+        {'op': 'if', 'then': [{'op': 'add', 'in': 'x', 'value': 1, 'out': 'x'}],
+                     'else': [{'op': 'add', 'in': 'x', 'value': 5}]},
+        {'op': 'print', 'label': {'var': 'x'}})",
+     "1 6"},
+    {R"({'op': 'constant', 'value': 0, 'out': 'n'}, {'op': 'greater', 'value': 0},
+        {'op': 'if', 'then': [{'op': 'range', 'end': 9}, {'op': 'batch', 'size': {'var': 'n'}}],
+                     'else': [{'op': 'range', 'end': 1}]},
+        {'op': 'print'})",
+     "{'value':0}"},
+    {R"({'op': 'range', 'end': 0}, {'op': 'for_each', 'body': [{'op': 'length', 'column': 'value', 'out': 'null'}]},
+        {'op': 'print', 'in': 'null'})",
+     "null"},
+    {R"({'op': 'range', 'end': 9, 'out': 'rows'}, {'op': 'range', 'end': 3},
+        {'op': 'for_each', 'body': [{'op': 'get', 'column': 'value', 'out': 'n'},
+          {'op': 'skip', 'in': 'rows', 'count': {'var': 'n'}, 'out': 'rows'}]},
+        {'op': 'count', 'in': 'rows'}, {'op': 'print'})",
+     "6"},
+    {R"({'op': 'range', 'end': 3, 'out': 'rows'},
+        {'op': 'for_each', 'body': {'name': 'first', 'ops': [{'op': 'get', 'column': 'value', 'out': 'last'}]}},
+        {'op': 'for_each', 'in': 'rows', 'body': {'forward': 'first', 'ops': [{'op': 'print', 'in': 'last'}]}})",
+     "2; 2; 2"},
+    {R"({'op': 'range', 'end': 3, 'out': 'rows'}, {'op': 'count', 'out': 'n'},
+        {'op': 'map', 'in': 'rows', 'parallel': 2, 'body': [
+          {'op': 'element', 'out': 'row'}, {'op': 'get', 'column': 'value'},
+          {'op': 'multiply', 'value': {'var': 'n'}, 'out': 'v'},
+          {'op': 'set', 'in': 'row', 'column': 'value', 'value': {'var': 'v'}, 'out': 'changed'},
+          {'op': 'get', 'in': 'row', 'column': 'value', 'out': 'old'},
+          {'op': 'set', 'in': 'changed', 'column': 'old', 'value': {'var': 'old'}}]},
+        {'op': 'filter', 'body': [{'op': 'set', 'column': 'old', 'value': 0},
+          {'op': 'get', 'column': 'value'}, {'op': 'greater', 'value': {'var': 'n'}}]},
+        {'op': 'print'})",
+     "{'value':6,'old':2}"},
+    {R"({'op': 'range', 'end': 9},
+        {'op': 'filter', 'body': [{'op': 'get', 'column': 'value', 'out': 'n'},
+          {'op': 'while', 'condition': [{'op': 'greater', 'in': 'n', 'value': 3}],
+           'body': [{'op': 'subtract', 'in': 'n', 'value': 4, 'out': 'n'}]},
+          {'op': 'equal', 'in': 'n', 'value': 3}]},
+        {'op': 'map', 'body': [{'op': 'get', 'column': 'value'}, {'op': 'less', 'value': 5},
+          {'op': 'if', 'then': [{'op': 'element'}],
+                       'else': [{'op': 'element'}, {'op': 'set', 'column': 'value', 'value': 5}]}]},
+        {'op': 'print'})",
+     "{'value':3}; {'value':5}"},
+    {"{'op': 'range', 'first': -2, 'end': 2},\n{'op': 'for_each', 'parallel_iterations': 1, "
+     "'body': ["
+     "{'op': 'get', 'column': 'value', 'out': 'n'},\n{'op': 'divide', 'value': {'var': 'n'}}, "
+     "{'op': 'print'}]}",
+     "1.0; 1.0; p:4:1: divide: the divisor must not be zero; in iteration 2 of for_each at p:3:1"},
+    {"{'op': 'range', 'end': 3}, {'op': 'select', 'columns': 'value', 'out': 'rows'}, {'op': "
+     "'count'}, "
+     "{'op': 'subtract', 'value': 4, 'out': 'n'}, {'op': 'take', 'in': 'rows',\n'count': {'var': "
+     "'n'}}, {'op': 'print'}",
+     "p:2:142: take: 'count' must be a count, but is -1"},
+}};
+
+task<program_value> pause_on(op_call& call) {
+  co_await levada::sleep_for(std::chrono::milliseconds(call["ms"].as<std::int64_t>()));
+  co_return call.take_input();
+}
+
+levada::op_registry own_ops() {
+  levada::op_registry ops;
+  ops.add({.name = "pause",
+           .attributes = {{"ms", levada::attribute_type::count, "", 10}},
+           .input = program_type::any,
+           .output = program_type::any},
+          pause_on);
+  ops.add({.name = "divmod",
+           .input = program_type::integer,
+           .output = program_type::integer,
+           .more_inputs = {{"divisor", program_type::integer}},
+           .more_outputs = {{"rest", program_type::integer}}},
+          [](op_call& call) {
+            const std::int64_t divisor = call["divisor"].as<std::int64_t>();
+            call.set_output("rest", call.input().as<std::int64_t>() % divisor);
+            return call.input().as<std::int64_t>() / divisor;
+          });
+  return ops;
+}
+
+levada::reader<record> hundred_records() {
+  std::vector<record> all;
+  for (std::int64_t id = 0; id < 100; ++id) {
+    all.push_back(record().set("id", id));
+  }
+  return levada::from(std::move(all));
+}
+
+task<std::string> rest_of(levada::stream<record_batch>& batches) {
+  std::string text;
+  while (auto batch = co_await batches.next()) {
+    text += program_value(std::move(*batch)).to_string();
+  }
+  co_return text;
+}
+
+}  // namespace
+
+LEVADA_TEST(loops_and_branches_carry_variables_and_keep_effects_in_order) {
+  co_await expect_outputs(control_cases);
+}
+
+LEVADA_TEST(an_op_of_the_application_has_slots_of_its_own_and_may_wait) {
+  const program dividing = program_of(R"(
+      {'op': 'constant', 'value': 5, 'out': 'five'}, {'op': 'range', 'first': 17, 'end': 18},
+      {'op': 'map', 'body': [{'op': 'get', 'column': 'value'},
+        {'op': 'divmod', 'in': {'divisor': 'five'}, 'out': {'output': 'q', 'rest': 'r'}},
+        {'op': 'element'}, {'op': 'set', 'column': 'value', 'value': [{'var': 'q'}, {'var': 'r'}]}]},
+      {'op': 'map', 'body': [{'op': 'pause', 'ms': 1}]}, {'op': 'print'},
+      {'op': 'divmod', 'in': {'input': 'five', 'divisor': 'five'}, 'out': {'rest': 'none'}},
+      {'op': 'print', 'label': {'var': 'none'}})");
+  auto running = output_of(dividing, {.ops = own_ops()});
+  const std::string output = co_await std::move(running);
+  expect_text(output, with_quotes("{'value':[3,2]}; 0 1"));
+  expect_part(problems_of(dividing), "there is no op 'divmod'");
+  expect_part(
+      problems_of(program_of("{'op': 'constant', 'value': 1}, {'op': 'divmod'}"), own_ops()),
+      "the input 'divisor' must be given");
+}
+
+BOOST_AUTO_TEST_CASE(a_bad_declaration_is_refused_and_a_good_one_is_described) {
+  levada::op_registry ops = own_ops();
+  const auto adding = [&](levada::op_declaration declared) {
+    return error_of([&] { ops.add(declared, [](op_call& call) { return call.input(); }); });
+  };
+  expect_part(adding({"batch"}), "'batch' is taken");
+  expect_part(adding({"a", "", {{"out"}}}), "reserved or repeated name 'out'");
+  expect_part(adding({"a", "", {{"b", levada::attribute_type::block}}}), "the block 'b'");
+  expect_part(adding({"a", "", {{"n", levada::attribute_type::count, "", "x"}}}),
+              "must be a count");
+  BOOST_CHECK(!ops.find("a") && ops.find("pause") && !levada::op_registry().find("pause"));
+  expect_part(ops.describe("pause"), "ms (a count, by default 10)");
+  expect_part(ops.summary(), "divmod");
+  expect_text(ops.names().back(), "divmod");
+}
+
+LEVADA_SIMULATED_TEST(a_loop_reads_ahead_of_its_effects_as_far_as_it_may) {
+  for (const auto& expected : {std::pair(1, 400), std::pair(4, 210)}) {
+    const program pausing = program_of(R"(
+        {'op': 'range', 'end': 20}, {'op': 'map', 'body': [{'op': 'pause'}]},
+        {'op': 'for_each', 'body': [{'op': 'pause'}]})");
+    pausing.root()[2].set("parallel_iterations", expected.first);
+    const auto plan = levada::compile(pausing, {.ops = own_ops()});
+    const auto start = co_await levada::now();
+    co_await plan.run();
+    const auto end = co_await levada::now();
+    BOOST_TEST((end - start) / std::chrono::milliseconds(1) == expected.second);
+  }
+}
+
+LEVADA_TEST(a_plan_gives_its_variables_runs_twice_at_once_and_reports_its_streams) {
+  const program counting = program_of("{'op': 'count', 'in': 'rows', 'out': 'n'}",
+                                      "'parameters': {'rows': null, 'unread': null},");
+  std::string reports;
+  const levada::trace timeline;
+  const auto note = [&](std::string_view op, const levada::stream_stats& stats) {
+    reports += std::string(op) + " " + std::to_string(stats.stages.front().elements) + ";";
+  };
+  const auto plan = levada::compile(
+      counting, {.arguments = {{"rows", hundred_records()}}, .stats = note, .trace = &timeline});
+  counting.root().remove_ops(0, 1);
+  const auto both = co_await levada::all(plan.run(), plan.run());
+  BOOST_TEST(std::get<0>(both).at("n").as<std::int64_t>() == 100);
+  BOOST_TEST(std::get<1>(both).size() == 2U);
+  expect_text(reports, "count at p:2:1 100;count at p:2:1 100;");
+  expect_part(timeline.to_json(), "count at p:2:1");
+  expect_part(plan.to_dot(), "count at p:2:1");
+  expect_part(error_of([&] { static_cast<void>(plan.reader<record>("n")); }), "only a run can do");
+  expect_part(error_of([&] { static_cast<void>(plan.reader<record>("row")); }),
+              "did you mean 'rows'?");
+  expect_part(error_of([&] { static_cast<void>(plan.reader<record_batch>("rows")); }),
+              "must be a reader of batches");
+}
+
+LEVADA_TEST(a_declared_schema_is_held_to_while_the_program_runs) {
+  const program declared =
+      program_of("{'op': 'print', 'in': 'rows'}",
+                 "'variables': {'rows': {'schema': 'id: text', 'default': null}},");
+  auto running = output_of(declared, {.arguments = {{"rows", hundred_records()}}});
+  const std::string output = co_await std::move(running);
+  expect_part(output, "variable 'rows' must have the columns {id: text}, but has {id: int64}");
+}
+
+LEVADA_TEST(a_program_hands_over_the_chain_that_it_describes_with_the_same_checkpoints) {
+  const auto in_cpp =
+      hundred_records() |
+      levada::filter([](const record& row) { return row.get<std::int64_t>("id") > 9; }) |
+      levada::shuffle(20, {.seed = 3}) | levada::batch(8);
+  const program described = program_of(R"(
+      {'op': 'filter', 'in': 'rows', 'body': [{'op': 'get', 'column': 'id'}, {'op': 'greater', 'value': 9}]},
+      {'op': 'shuffle', 'size': 20, 'seed': 3}, {'op': 'batch', 'size': 8})",
+                                       "'parameters': {'rows': null},");
+  const auto handed = levada::compile(described, {.arguments = {{"rows", hundred_records()}}})
+                          .reader<record_batch>();
+
+  auto ours = handed.open({.epoch = 2});
+  auto theirs = in_cpp.open({.epoch = 2});
+  for (int count = 0; count < 3; ++count) {
+    const auto one = co_await ours.next();
+    const auto other = co_await theirs.next();
+    BOOST_CHECK(one.value() == other.value());
+  }
+  expect_text(ours.checkpoint().to_string(), theirs.checkpoint().to_string());
+  auto resumed = handed.open({.from = ours.checkpoint()});
+  const std::string rest = co_await rest_of(resumed);
+  const std::string expected = co_await rest_of(theirs);
+  expect_text(rest, expected);
+  BOOST_TEST(std::ranges::count(rest, '{') == 66);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
