@@ -442,6 +442,30 @@ void dataflow::leave(frame_instance& inside) {
   release(parent);
 }
 
+task<void> dataflow::close_streams() {
+  std::vector<token*> held;
+  for (const auto& each : iterations_) {
+    for (token& slot : each->slots) {
+      held.push_back(&slot);
+    }
+  }
+  for (const auto& each : instances_) {
+    for (auto& carried : each->held_back) {
+      held.push_back(&carried.second);
+    }
+  }
+  for (token* const value : held) {
+    try {
+      std::optional<task<void>> closing = value->closing();
+      if (closing) {
+        co_await std::move(*closing);
+      }
+    } catch (...) {
+      continue;  // A node had moved it away, or it cannot close. The run's own failure counts.
+    }
+  }
+}
+
 std::vector<maybe_token> dataflow::take_outputs() {
   for (const auto& each : instances_) {
     if (each->parent != nullptr && each->enters_awaited != 0) {

@@ -84,6 +84,9 @@ class dataflow {
   task<void> perform(call made) const;
   void complete(call made);
 
+  /// After a failure, once no call is running: closes the streams that the run still holds.
+  task<void> close_streams();
+
   /// Once nothing is ready or called. Throws if a frame still waits for an enter.
   std::vector<maybe_token> take_outputs();
 

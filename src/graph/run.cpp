@@ -201,6 +201,7 @@ task<std::vector<maybe_token>> run_schedule(const schedule& plan, std::vector<ma
   }
   if (failure) {
     co_await workers.dismiss();
+    co_await state.close_streams();
     std::rethrow_exception(std::exchange(failure, {}));
   }
   co_return state.take_outputs();

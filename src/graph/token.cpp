@@ -9,6 +9,13 @@ void throw_shared_move_only() {
       "take it by const reference, or after the other readers");
 }
 
+std::optional<task<void>> token::closing() {
+  if (box_ == nullptr || box_->owners.load(std::memory_order_acquire) != 1) {
+    return std::nullopt;
+  }
+  return box_->closing();
+}
+
 void token::release() noexcept {
   // Acquire-release: every owner's reads come before the deletion. A sole owner need not write.
   box* const held = std::exchange(box_, nullptr);

@@ -108,6 +108,25 @@ LEVADA_GRAPH_TEST(a_failed_body_stops_a_read_that_waits_for_a_live_source) {
   BOOST_TEST(message == R"(node "use" in iteration 0 of frame "live": refused)");
 }
 
+LEVADA_GRAPH_TEST(a_run_that_fails_has_ended_the_tasks_of_its_stream) {
+  tracked::census counts;
+  const auto hold = [&counts](std::int64_t element) -> task<std::int64_t> {
+    const tracked held(counts);
+    co_await levada::sleep_for(element == 0 ? 1ms : 1h);
+    co_return element;
+  };
+  for (const int parallel_iterations : {1, 3}) {
+    graph g;
+    const auto refuse = [](std::int64_t) { throw levada::data_error("refused"); };
+    const auto done = g.for_each(levada::range(9) | levada::map(hold, {.parallel = 4}),
+                                 [&](integer each) { g.node(refuse, each); },
+                                 {.parallel_iterations = parallel_iterations});
+    const std::string message = co_await failure_of(g.build(done)());
+    BOOST_TEST(says(message, "refused"));
+    BOOST_TEST(counts.alive == 0);
+  }
+}
+
 LEVADA_GRAPH_TEST(a_plan_is_the_function_of_a_map_and_fails_only_its_own_element) {
   const integers expected{0, 1, 7, 2, 5, 8, 16, 3};
   for (const int parallel : {1, 4}) {

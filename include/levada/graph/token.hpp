@@ -2,11 +2,15 @@
 
 #include <array>
 #include <atomic>
+#include <concepts>
 #include <cstddef>
 #include <new>
+#include <optional>
 #include <ranges>
 #include <type_traits>
 #include <utility>
+
+#include <levada/async/task.hpp>
 
 namespace levada::detail::flow {
 
@@ -21,6 +25,12 @@ consteval bool can_copy() {
     return std::is_copy_constructible_v<T>;
   }
 }
+
+template <class T>
+concept closable = requires(T& stream) {
+  stream.next();
+  { stream.close() } -> std::same_as<task<void>>;
+};
 
 [[noreturn]] void throw_shared_move_only();
 
@@ -59,7 +69,8 @@ class token {
       ::new (bytes_.data()) stored(std::forward<T>(value));
       reset();
     } else {
-      box* const filled = new box_of<stored>(std::forward<T>(value));
+      using holder = std::conditional_t<closable<stored>, box_of_stream<stored>, box_of<stored>>;
+      box* const filled = new holder(std::forward<T>(value));
       reset();
       box_ = filled;
     }
@@ -92,6 +103,9 @@ class token {
     }
   }
 
+  /// The task that closes the value, if it is a stream that no other token shares.
+  [[nodiscard]] std::optional<task<void>> closing();
+
   void reset() noexcept {
     if (box_ != nullptr) {
       release();
@@ -101,14 +115,21 @@ class token {
  private:
   struct box {
     virtual ~box() = default;
+    virtual std::optional<task<void>> closing() { return std::nullopt; }
     std::atomic<std::size_t> owners{1};
   };
 
   template <class T>
-  struct box_of final : box {
+  struct box_of : box {
     explicit box_of(const T& from) : value(from) {}
     explicit box_of(T&& from) : value(std::move(from)) {}
     T value;
+  };
+
+  template <class T>
+  struct box_of_stream final : box_of<T> {
+    using box_of<T>::box_of;
+    std::optional<task<void>> closing() override { return this->value.close(); }
   };
 
   static constexpr std::size_t room = 2 * sizeof(void*);
