@@ -14,6 +14,19 @@ namespace levada {
 namespace detail::programs {
 namespace {
 
+/// Each op that reads a known value gets a copy of it, so a larger one is left to the run.
+constexpr std::size_t largest_known = 4096;
+
+std::size_t bulk_of(const program_value& value) {
+  std::size_t bulk = value.is(program_type::text) ? value.as<std::string>().size() : 0;
+  if (value.is(program_type::list)) {
+    for (const program_value& item : value.as<program_value::list>()) {
+      bulk += sizeof(item) + bulk_of(item);
+    }
+  }
+  return bulk;
+}
+
 /// The op of `site` as a `map` over the reader that it is given.
 program_value lift(const call_site& site, std::span<const program_value* const> operands) {
   std::vector<program_value> others;
@@ -47,7 +60,10 @@ bool takes_directly(const op_entry& entry, const program_value& input) noexcept 
 }  // namespace
 
 facts facts_of(const program_value& value) {
-  facts known{value.type(), std::nullopt, value};
+  facts known{value.type()};
+  if (!value.is(program_type::element) && bulk_of(value) <= largest_known) {
+    known.known = value;
+  }
   if (value.is(program_type::element)) {
     known.columns = value.is(program_type::record) ? value.as<record>().schema()
                                                    : value.as<record_batch>().schema();

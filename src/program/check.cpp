@@ -259,13 +259,7 @@ cell checker::cell_of(const variable_data& variable) {
 
 operand checker::operand_of(cell source) const {
   const std::optional<program_value>& known = cells_[source].what.known;
-  // A list is left in its cell: copies of lists within lists could grow without bound.
-  const program_type scalar = without(program_type::value, program_type::list);
-  return known && known->is(scalar) ? operand{no_cell, *known} : operand{source};
-}
-
-facts checker::facts_in(const operand& given) const {
-  return given.source != no_cell ? cells_[given.source].what : facts_of(given.literal);
+  return known && known->is(program_type::value) ? operand{no_cell, *known} : operand{source};
 }
 
 cell checker::add_helper(scope& in, const call_site& of, op_function function,

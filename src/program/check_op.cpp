@@ -37,6 +37,9 @@ void add_stand_in(facts& of) {
 program_value list_of_operands(op_call& call) {
   program_value::list items;
   for (const program_value* const each : call_access::operands(call)) {
+    if (each->is(program_type::list)) {
+      throw usage_error("a list must hold single values, but is given a list");
+    }
     items.push_back(*each);
   }
   return items;
@@ -235,8 +238,6 @@ operand checker::read_attribute(use& op, const attribute_data& given, attribute_
   try {
     if (made.source == no_cell) {
       made.literal = conform(given.name, type, std::move(made.literal));
-    } else if (const facts found = facts_in(made); found.known && type != attribute_type::value) {
-      made = {no_cell, conform(given.name, type, *found.known)};
     } else if (type != attribute_type::value) {
       made = {add_helper(op.in, *op.made.site, conformed, {made}, {types_of(type)})};
     }

@@ -74,7 +74,6 @@ class checker {
   cell new_cell(facts what);
   cell cell_of(const variable_data& variable);
   [[nodiscard]] operand operand_of(cell source) const;
-  [[nodiscard]] facts facts_in(const operand& given) const;
   /// Adds a step that the program does not spell out, as a part of `of`. No function is a copy.
   cell add_helper(scope& in, const call_site& of, op_function function,
                   std::vector<operand> operands, facts result);

@@ -70,8 +70,8 @@ task<void> pull_value(const call_site& site, tokens in, tokens out) {
   if (element) {
     out[2].set(std::move(*element));
   } else {
-    const stream_stats stats = co_await source.finish();
-    site.report(stats);
+    site.report(source.stats());
+    co_await source.close();
   }
   out[0] = std::move(in[0]);
 }

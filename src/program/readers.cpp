@@ -26,13 +26,6 @@ task<std::optional<program_value>> next_of(stream<T>& source) {
   co_return element ? std::optional<program_value>(std::move(*element)) : std::nullopt;
 }
 
-template <class T>
-task<stream_stats> finish_stream(stream<T>& source) {
-  stream_stats stats = source.stats();
-  co_await source.close();
-  co_return stats;
-}
-
 }  // namespace
 
 bool longer_than(const program_value& source, std::size_t most) {
@@ -74,8 +67,8 @@ task<std::optional<program_value>> any_stream::next() {
   return records_ ? next_of(*records_) : next_of(*batches_);
 }
 
-task<stream_stats> any_stream::finish() {
-  return records_ ? finish_stream(*records_) : finish_stream(*batches_);
-}
+task<void> any_stream::close() { return records_ ? records_->close() : batches_->close(); }
+
+stream_stats any_stream::stats() const { return records_ ? records_->stats() : batches_->stats(); }
 
 }  // namespace levada::detail::programs

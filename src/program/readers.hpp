@@ -47,8 +47,8 @@ class any_stream {
   any_stream(const program_value& source, const open_options& options);
 
   task<std::optional<program_value>> next();
-  /// Closes it, and gives its statistics.
-  task<stream_stats> finish();
+  task<void> close();
+  [[nodiscard]] stream_stats stats() const;
 
  private:
   std::optional<stream<record>> records_;

@@ -1,5 +1,6 @@
 // Loops and branches, which validation and lowering carry out, and the ops that show results.
 
+#include <exception>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -28,17 +29,24 @@ program_value print_value(op_call& call) {
 task<std::int64_t> read_all(const op_call& call, bool prints) {
   const call_site& site = call_access::site(call);
   any_stream source(call.input(), site.opening(call["epoch"]));
-  for (std::int64_t count = 0;; ++count) {
-    const std::optional<program_value> element = co_await source.next();
-    if (!element) {
-      const stream_stats stats = co_await source.finish();
-      site.report(stats);
-      co_return count;
+  std::int64_t count = 0;
+  std::exception_ptr failure;
+  try {
+    while (const std::optional<program_value> element = co_await source.next()) {
+      ++count;
+      if (prints) {
+        print_line(call, *element);
+      }
     }
-    if (prints) {
-      print_line(call, *element);
-    }
+    site.report(source.stats());
+  } catch (...) {
+    failure = std::current_exception();
   }
+  co_await source.close();
+  if (failure) {
+    std::rethrow_exception(failure);
+  }
+  co_return count;
 }
 
 task<program_value> print_anything(op_call& call) {

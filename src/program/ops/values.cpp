@@ -265,9 +265,7 @@ program_value join_texts(op_call& call) {
 /// For an op of no input that cannot fail.
 void evaluate_early(const static_call& call, facts& output) {
   if (const std::optional<program_value> known = call.try_on({})) {
-    // Text that a program doubles op after op must not fill the memory of its validation.
-    constexpr std::size_t longest_known = 4096;
-    output = known->to_string().size() <= longest_known ? facts_of(*known) : facts{known->type()};
+    output = facts_of(*known);
   }
 }
 
