@@ -49,10 +49,14 @@ task<void> print(std::string text);
 /// Writes a line to standard error, clear of the progress bar. From any thread.
 void note(std::string_view message);
 
-// One file each, and listed in main.cpp.
+// Each is listed in main.cpp.
 command cat_command();
 command count_command();
 command inspect_command();
 command convert_command();
+command run_command();
+command check_command();
+command draw_command();
+command ops_command();
 
 }  // namespace levada::cli

@@ -11,6 +11,7 @@ levada_command = executable(
     'count.cpp',
     'inspect.cpp',
     'main.cpp',
+    'programs.cpp',
     'reading.cpp',
   ),
   include_directories: private_include,

@@ -353,5 +353,55 @@ class Ranks(CommandTest):
         self.assertEqual([each["x"] for each in self.cat("out/*")], [0, 4, 1, 5.5, 2, 3])
 
 
+class Programs(CommandTest):
+    EXAMPLES = Path(__file__).resolve().parents[2] / "examples" / "programs"
+
+    def setUp(self):
+        super().setUp()
+        shutil.copytree(self.EXAMPLES, self.folder / "examples" / "programs")
+        shutil.copy(self.EXAMPLES / "csv_to_shards.json", self.folder / "p.json")
+
+    def test_each_example_is_valid_runs_and_is_drawn(self):
+        for path in self.EXAMPLES.glob("*.json"):
+            name = f"examples/programs/{path.name}"
+            self.assertIn("is valid\n  parameter input: ", self.levada(f"check {name}")[0])
+            self.assertEqual(self.levada(f"run {name}")[1], "")
+            for flag in ("", "--frames"):
+                self.assertIn("digraph", self.levada(f"draw {name} {flag}")[0])
+        self.assertEqual(self.levada("count flow-*.tfrecord")[0], "7\n")
+
+    def test_a_parameter_takes_the_type_of_its_default(self):
+        shutil.copy(self.EXAMPLES / "readings.csv", self.folder / "2024")
+        out, _ = self.levada("run p.json --set input=2024 --set least_flow=5 --set output=a,b={}")
+        self.assertEqual(out, "records written: 2\n")
+        self.assertEqual(self.levada("count --format tfrecord a,b=00000")[0], "2\n")
+        self.refuses("run p.json --set least_flow=much", 2, "must be a number")
+        self.refuses("run p.json --set inptu=x", 2, 'did you mean "input"?')
+        self.refuses("run p.json --set input", 2, "NAME=VALUE")
+        self.refuses("check p.json --set output=one.tfrecord", 1, "p.json:17:5: write_tfrecord")
+
+    def test_a_run_shows_its_statistics_and_saves_its_trace(self):
+        _, err = self.levada("run p.json --stats --trace t.json")
+        self.assertRegex(err, r"write_tfrecord at p.json:17:5\n(.|\n)*shuffle +7 ")
+        names = {event["name"] for event in json.loads(self.read("t.json"))["traceEvents"]}
+        self.assertIn("write_tfrecord at p.json:17:5", names)
+
+    def test_a_bad_program_is_bad_input_and_writes_nothing(self):
+        self.write("p.json", self.read("p.json").replace(b'"label"', b'"lable"'))
+        for command in ("run", "check"):
+            self.refuses(f"{command} p.json", 1, "p.json:18:21: print: there is no attribute")
+        self.assertEqual(list(self.folder.glob("flow-*")), [])
+        self.refuses("run absent.json", 1, "absent.json: No such file")
+
+    def test_a_program_on_standard_input_that_does_nothing_says_so(self):
+        text = b'{"levada_program": 1, "ops": [{"op": "range", "end": 3}]}'
+        self.assertIn("shows and writes nothing", self.levada("run -", stdin=text)[1])
+
+    def test_ops_are_listed_and_described(self):
+        self.assertRegex(self.levada("ops")[0], r"\n  shuffle +Draws each")
+        self.assertIn("size (a count, required)", self.levada("ops shuffle")[0])
+        self.refuses("ops shufle", 2, 'did you mean "shuffle"?')
+
+
 if __name__ == "__main__":
     unittest.main()
