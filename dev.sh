@@ -14,6 +14,7 @@ usage: ./dev.sh COMMAND [ARGUMENT...]
   tsan [ARGUMENT...]       the same under ThreadSanitizer
   soak [MINUTES]           run random chains over files under each sanitizer; 20 minutes in all
   bench [ARGUMENT...]      build a release, and run the benchmarks
+  fuzz [SECONDS] [NAME...] run these fuzzers, or all, under the sanitizers; by default 300 s each
   lint [MODULE|PATH...]    check format, includes and clang-tidy; by default, everywhere
   format                   format every source file in place
   packages PACKAGE...      install those of these Debian packages that are missing
@@ -151,6 +152,30 @@ test_sanitized() {
     "-Db_sanitize=$sanitizers" -Db_lundef=false --no-suite training "$@"
 }
 
+# usage: fuzz [SECONDS] [NAME...]
+fuzz() {
+  local seconds=300 name names
+  if [[ ${1:-} =~ ^[0-9]+$ ]]; then
+    seconds=$1
+    shift
+  fi
+  install_packages "${build_packages[@]}" "${sanitizer_packages[@]}"
+  CXX=${CXX:-clang++-19} configure fuzz \
+    '-O1 -g1 -fsanitize=fuzzer-no-link -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS' \
+    -Dbuildtype=plain -Db_sanitize=address,undefined -Db_lundef=false
+  ninja -C "$build" test/fuzz/fuzz
+  names=("$@")
+  if (($# == 0)); then
+    mapfile -t names < <("$build/test/fuzz/fuzz")
+  fi
+  for name in "${names[@]}"; do
+    say "fuzzing $name"
+    mkdir -p "$build/corpus/$name"
+    LEVADA_FUZZ=$name "$build/test/fuzz/fuzz" -max_total_time="$seconds" -max_len=4096 -timeout=60 \
+      -print_final_stats=1 -artifact_prefix="$build/$name-" "$build/corpus/$name"
+  done
+}
+
 command=${1:-}
 shift || true
 case $command in
@@ -184,6 +209,9 @@ case $command in
   bench)
     install_packages "${build_packages[@]}" "${bench_packages[@]}"
     configure_and_test release '' -Dbuildtype=release --benchmark "$@"
+    ;;
+  fuzz)
+    fuzz "$@"
     ;;
   lint)
     install_packages "${build_packages[@]}" "${bench_packages[@]}" "${lint_packages[@]}"

@@ -51,3 +51,6 @@ if modules.contains('formats')
   subdir('cli')
 endif
 subdir('bench')
+if compiler.get_id() == 'clang' and modules.contains('formats')
+  subdir('fuzz')
+endif

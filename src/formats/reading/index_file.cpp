@@ -71,8 +71,8 @@ bool decode_index(std::string_view bytes, std::string_view name, std::uint64_t s
   if (masked_crc32c(rest) != little_endian<std::uint64_t>(bytes.data() + rest.size())) {
     return false;
   }
-  rest.remove_prefix(2 * index_word);
-  if (take_word(rest) != stamp) {
+  rest.remove_prefix(index_word);
+  if (take_word(rest) != index_version || take_word(rest) != stamp) {
     return false;
   }
   std::vector<std::vector<std::uint64_t>> offsets;

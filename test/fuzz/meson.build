@@ -1,0 +1,17 @@
+# `./dev.sh fuzz` builds this with libFuzzer's coverage in the whole library, and runs it.
+executable(
+  'fuzz',
+  'file_targets.cpp',
+  'main.cpp',
+  'state_targets.cpp',
+  '../formats/sample_files.cpp',
+  dependencies: [
+    levada_dep,
+    fmt,
+    dependency('libisal', include_type: 'system'),
+    dependency('libzstd', include_type: 'system'),
+  ],
+  include_directories: [include_directories('..'), private_include],
+  link_args: '-fsanitize=fuzzer',
+  build_by_default: false,
+)
