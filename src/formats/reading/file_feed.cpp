@@ -77,14 +77,19 @@ task<void> file_feed::wait() {
 task<void> file_feed::feed_file() {
   std::exception_ptr failure;
   try {
-    input_ = source_.take_input(entry_, settings_);
-    decoder_ = source_.format().make_decoder(entry_.name());
-    reader_.emplace(*input_, *decoder_, source_.traits(), settings_.max_record_bytes,
-                    options_.start);
+    if (!reader_) {
+      input_ = source_.take_input(entry_, settings_);
+      decoder_ = source_.format().make_decoder(entry_.name());
+      reader_.emplace(*input_, *decoder_, source_.traits(), settings_.max_record_bytes,
+                      options_.start);
+    }
     if (entry_.pipe && options_.drainable) {
       co_await feed_pipe();
-    } else {
-      co_await feed_blocks();
+    } else if (const std::optional<queued_block> large = co_await next_large_block(); large) {
+      // The bytes are in this core's cache, so it is the reading that moves to another task.
+      fibers_.spawn(feed_file());
+      parse(*large);
+      co_return;
     }
   } catch (...) {
     failure = std::current_exception();
@@ -101,14 +106,30 @@ task<void> file_feed::feed_file() {
   publish(end, 0);
 }
 
-task<void> file_feed::feed_blocks() {
+task<std::optional<file_feed::queued_block>> file_feed::next_large_block() {
   while (!reader_->ended()) {
     co_await take_breath(8);
     if (!may_go_on()) {
       co_await room_.wait("room to read a file ahead");
-    } else if (!submit_next() && !reader_->ended()) {
+    } else if (std::optional<queued_block> block = queue_next(); block) {
+      if (block->bytes.size() >= least_parallel_block) {
+        co_return block;
+      }
+      parse(*block);
+    } else if (!reader_->ended()) {
       co_await reader_->read_more();
     }
+  }
+  co_return std::nullopt;
+}
+
+task<void> file_feed::feed_blocks() {
+  while (true) {
+    std::optional<queued_block> large = co_await next_large_block();
+    if (!large) {
+      co_return;
+    }
+    fibers_.spawn(parse_later(std::move(*large)));
   }
 }
 
@@ -129,11 +150,16 @@ task<void> file_feed::feed_pipe() {
 }
 
 task<void> file_feed::finish_record() {
-  while (!submit_next() && !reader_->ended()) {
+  std::optional<queued_block> block;
+  while (!block && !reader_->ended()) {
     const auto arrived = co_await levada::with_timeout(reader_->read_more(), drain_patience);
     if (!arrived) {
       throw data_error("the stream was drained within this record, whose rest did not come");
     }
+    block = queue_next();
+  }
+  if (block) {
+    parse(*block);
   }
 }
 
@@ -154,20 +180,15 @@ bool file_feed::may_go_on() {
   return true;
 }
 
-bool file_feed::submit_next() {
+std::optional<file_feed::queued_block> file_feed::queue_next() {
   std::optional<raw_block> raw = reader_->cut();
   if (!raw) {
-    return false;
+    return std::nullopt;
   }
   slot& target = add_slot(raw->bytes.size());
   target.block.offset = raw->offset;
   target.block.size = raw->bytes.size();
-  if (raw->bytes.size() < least_parallel_block || context_.executor->concurrency() == 1) {
-    parse(target, chars_of(raw->bytes));
-  } else {
-    fibers_.spawn(parse_later(target, std::move(raw->bytes)));
-  }
-  return true;
+  return queued_block{.target = &target, .bytes = std::move(raw->bytes)};
 }
 
 file_feed::slot& file_feed::add_slot(std::uint64_t bytes) {
@@ -183,13 +204,14 @@ file_feed::slot& file_feed::add_slot(std::uint64_t bytes) {
   return added;
 }
 
-task<void> file_feed::parse_later(slot& target, buffer bytes) {
-  co_await take_breath(1);
-  parse(target, chars_of(bytes));
+task<void> file_feed::parse_later(queued_block work) {
+  parse(work);
+  co_return;
 }
 
-void file_feed::parse(slot& target, std::string_view bytes) {
-  fed_block& block = target.block;
+void file_feed::parse(const queued_block& work) {
+  const std::string_view bytes = chars_of(work.bytes);
+  fed_block& block = work.target->block;
   std::uint64_t made_bytes = sizeof(slot);
   try {
     std::unique_ptr<block_parser> parser;
@@ -215,7 +237,7 @@ void file_feed::parse(slot& target, std::string_view bytes) {
     block.last = true;
     block.failure = std::current_exception();
   }
-  publish(target, made_bytes);
+  publish(*work.target, made_bytes);
 }
 
 void file_feed::publish(slot& target, std::uint64_t bytes) {

@@ -44,7 +44,7 @@ struct feed_options {
   std::uint64_t compressed_bytes = 0;
 };
 
-/// Reads one file on a task of its own and parses its blocks on further tasks, for one consumer
+/// Reads one file and parses its blocks, on several tasks at once, for one consumer
 /// that takes them in order. Past its own bound or the stream's memory limit, it reads only while
 /// the consumer waits for it. `stop` must be awaited before it is destroyed.
 class file_feed {
@@ -68,14 +68,22 @@ class file_feed {
     bool ready = false;
   };
 
+  /// A block that has its place in the queue, and is still to be parsed.
+  struct queued_block {
+    slot* target;
+    buffer bytes;
+  };
+
   task<void> feed_file();
+  /// Parses small blocks on the way. Nothing at the end.
+  task<std::optional<queued_block>> next_large_block();
   task<void> feed_blocks();
   task<void> feed_pipe();
   task<void> finish_record();
   bool may_go_on();
-  bool submit_next();
-  task<void> parse_later(slot& target, buffer bytes);
-  void parse(slot& target, std::string_view bytes);
+  std::optional<queued_block> queue_next();
+  task<void> parse_later(queued_block work);
+  void parse(const queued_block& work);
   void publish(slot& target, std::uint64_t bytes);
   slot& add_slot(std::uint64_t bytes);
 
@@ -85,7 +93,7 @@ class file_feed {
   const file_settings& settings_;
   feed_options options_;
 
-  // These belong to the reading task.
+  // These belong to the one task that is reading.
   std::shared_ptr<file_input> input_;
   std::unique_ptr<file_decoder> decoder_;
   std::optional<block_reader> reader_;

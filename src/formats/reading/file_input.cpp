@@ -61,7 +61,7 @@ buffer take_front(std::deque<buffer>& chunks) {
 }
 
 /// The kernel reads ahead by itself, except for direct reads.
-std::size_t read_depth(const file_settings& settings) noexcept { return settings.direct ? 8 : 2; }
+std::size_t read_depth(const file_settings& settings) noexcept { return settings.direct ? 8 : 1; }
 
 }  // namespace
 
