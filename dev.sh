@@ -49,7 +49,7 @@ build_packages=(
 )
 test_packages=(libopenmpi-dev openmpi-bin dataset-fashion-mnist graphviz zstd)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
-bench_packages=(golang-go libbenchmark-dev libtbb-dev)
+bench_packages=(dataset-fashion-mnist golang-go libbenchmark-dev libtbb-dev)
 lint_packages=(libopenmpi-dev clang-19 clang-format-19 clang-tidy-19 git jq shellcheck)
 
 install_packages() {

@@ -23,7 +23,6 @@ endif
 #   needs     libraries beyond Levada, Boost and fmt; it is left out if one is not found
 benchmarks = {
   'direct_reads': {'formats': true, 'needs': [dependency('liburing', include_type: 'system')]},
-  'direct_reads': {'needs': [dependency('liburing', include_type: 'system')]},
   'files': {'formats': true},
   'gather': {},
   'loop_frames': {},
