@@ -187,6 +187,43 @@ void compare_tar(std::string_view input) {
   compare_readings(mended, any_tar);
 }
 
+reader<record> any_csv(const std::string& path, unsigned choice, bool indexed) {
+  constexpr std::array schemas{"a: int8, b: float32, c: text", "a: bool = true, c: bytes required",
+                               "a: uint64, b: float64"};
+  constexpr std::array separators{'\0', ',', ';', '\t'};
+  return levada::read_csv(path, schema_for(choice, schemas),
+                          {.separator = separators[choice / 8 % 4],
+                           .header = (choice & 32U) != 0 ? std::optional(false) : std::nullopt,
+                           .infer_bytes = window_for(choice),
+                           .indexed = indexed,
+                           .max_record_bytes = limit_for(choice),
+                           .max_window_bytes = 1 << 20});
+}
+
+std::vector<std::string> csv_seeds() {
+  return seeds_of({"a,b,c\n1,2.5,\"x,\"\"y\"\"\nz\"\n\n0,NA,w\"\n",
+                   "Title\r\n\r\nA;B;C\r\n1;2,5;x\r\n0;1e3;", "a\tb\tc\n007\t-1\t\"x\n"},
+                  4);
+}
+
+reader<record> any_jsonl(const std::string& path, unsigned choice, bool indexed) {
+  constexpr std::array schemas{"a: int8, b: float32[], m.r: text[]", "a: text, b: float64[2] = 0",
+                               "a: uint64 required, b: int32[][], m: text"};
+  return levada::read_jsonl(path, schema_for(choice, schemas),
+                            {.infer_bytes = window_for(choice),
+                             .max_depth = 6,
+                             .indexed = indexed,
+                             .max_record_bytes = limit_for(choice),
+                             .max_window_bytes = 1 << 20});
+}
+
+std::vector<std::string> jsonl_seeds() {
+  return seeds_of({R"({"a":1,"b":[0.5,2],"m":[{"r":"x\n"},{"r":null}]})"
+                   "\r\n\n"
+                   R"({"a":18446744073709551616,"b":[[1],[]],"m":{"r":true}})"},
+                  4);
+}
+
 file_options array_options(unsigned choice, bool indexed) {
   return {.indexed = indexed, .max_record_bytes = limit_for(choice), .max_window_bytes = 1 << 20};
 }
@@ -214,6 +251,8 @@ std::vector<std::string> idx_seeds() {
 std::vector<target> file_targets() {
   return {
       {"lines", compare<any_lines>, lines_seeds},
+      {"csv", compare<any_csv>, csv_seeds},
+      {"jsonl", compare<any_jsonl>, jsonl_seeds},
       {"tfrecord", compare<any_tfrecord>, tfrecord_seeds},
       {"example", compare_example, [] { return seeds_of(example_payloads(), 5); }},
       {"tar", compare_tar, tar_seeds},
