@@ -20,8 +20,9 @@ constexpr std::string_view word_breaks = " \t\r\n:,=[]\"";
 template <class T>
 std::optional<T> whole_number(std::string_view word, auto... base) {
   T number{};
-  const char* const last = word.data() + word.size();
-  const auto [end, problem] = std::from_chars(word.data(), last, number, base...);
+  const char* const first = word.data();
+  const char* const last = first + word.size();
+  const auto [end, problem] = std::from_chars(first, last, number, base...);
   return problem == std::errc() && end == last ? std::optional(number) : std::nullopt;
 }
 
