@@ -8,7 +8,7 @@ expect() {
   [[ $line == "$2" ]] || { echo "the answer must be \"$2\", but is \"$line\"" >&2; exit 1; }
 }
 
-exec {output}< <(exec "$1")
+exec {output}< <(exec "$(realpath "$1")")
 server=$!
 trap 'kill -KILL "$server" 2>/dev/null || true' EXIT
 read -r -t 60 -u "$output" _ _ _ port

@@ -7,7 +7,7 @@ if (($# == 0)) || ! command -v mpirun >/dev/null; then
   echo 'skipped: this needs MPI'
   exit 77
 fi
-program=$1 data=$2
+program=$(realpath "$1") data=$2
 
 export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe

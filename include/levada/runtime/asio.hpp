@@ -128,9 +128,9 @@ template <class T>
 concept asio_failure =
     std::same_as<T, boost::system::error_code> || std::same_as<T, std::exception_ptr>;
 
-/// What a task gives for the `values` that follow an operation's error.
+/// What a task gives for the `values` that follow an operation's error. It moves from them.
 template <class... Values>
-auto asio_values(Values... values) {
+auto asio_values(Values&... values) {
   if constexpr (sizeof...(Values) == 1) {
     return (std::move(values), ...);
   } else if constexpr (sizeof...(Values) > 1) {
@@ -145,9 +145,9 @@ auto asio_outcome(const asio_operation& operation, std::tuple<Results...>& resul
         [&]<class First>(First& first, auto&... rest) {
           if constexpr (asio_failure<First>) {
             operation.throw_if_failed(first);
-            return detail::asio_values(std::move(rest)...);
+            return detail::asio_values(rest...);
           } else {
-            return detail::asio_values(std::move(first), std::move(rest)...);
+            return detail::asio_values(first, rest...);
           }
         },
         results);
