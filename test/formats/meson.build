@@ -12,6 +12,7 @@ sources = files(
   'file_engine_test.cpp',
   'jsonl_test.cpp',
   'lines_test.cpp',
+  'manual_test.cpp',
   'paths_test.cpp',
   'pipe_test.cpp',
   'publishing_test.cpp',

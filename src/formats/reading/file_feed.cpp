@@ -85,11 +85,14 @@ task<void> file_feed::feed_file() {
     }
     if (entry_.pipe && options_.drainable) {
       co_await feed_pipe();
-    } else if (const std::optional<queued_block> large = co_await next_large_block(); large) {
-      // The bytes are in this core's cache, so it is the reading that moves to another task.
-      fibers_.spawn(feed_file());
-      parse(*large);
-      co_return;
+    } else {
+      const std::optional<queued_block> large = co_await next_large_block();
+      if (large) {
+        // The bytes are in this core's cache, so it is the reading that moves to another task.
+        fibers_.spawn(feed_file());
+        parse(*large);
+        co_return;
+      }
     }
   } catch (...) {
     failure = std::current_exception();

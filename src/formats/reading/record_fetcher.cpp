@@ -223,23 +223,32 @@ task<void> record_fetcher::fetch(std::span<fetched_record> wanted, run& out) {
 }
 
 task<file> record_fetcher::open(std::size_t number) {
-  if (const std::lock_guard lock(mutex_); kept_.contains(number)) {
-    co_return kept_.at(number);
+  file opened = find_kept(number);
+  if (opened) {
+    co_return opened;
   }
   const file_open_options options{.direct = source_.settings().direct};
-  file opened = co_await file::open(source_.files()[number].path, options);
+  opened = co_await file::open(source_.files()[number].path, options);
   const file_status& scanned = source_.index()[number].status;
   if (opened.size() != scanned.size || opened.status().modified != scanned.modified) {
     throw data_error(std::string(changed_since_scan));
   }
-  {
-    const std::lock_guard lock(mutex_);
-    if (kept_.size() == most_kept_) {
-      kept_.erase(kept_.begin());
-    }
-    kept_.emplace(number, opened);
-  }
+  keep(number, opened);
   co_return opened;
+}
+
+file record_fetcher::find_kept(std::size_t number) {
+  const std::lock_guard lock(mutex_);
+  const auto found = kept_.find(number);
+  return found != kept_.end() ? found->second : file();
+}
+
+void record_fetcher::keep(std::size_t number, const file& opened) {
+  const std::lock_guard lock(mutex_);
+  if (kept_.size() == most_kept_) {
+    kept_.erase(kept_.begin());
+  }
+  kept_.emplace(number, opened);
 }
 
 }  // namespace levada::detail

@@ -41,6 +41,8 @@ class record_fetcher {
 
   /// Throws `data_error` if the file is no longer as it was scanned.
   task<file> open(std::size_t number);
+  file find_kept(std::size_t number);
+  void keep(std::size_t number, const file& opened);
 
   const file_source& source_;
   std::size_t most_kept_;
