@@ -3,6 +3,7 @@ executable(
   'fuzz',
   'file_targets.cpp',
   'main.cpp',
+  'program_target.cpp',
   'state_targets.cpp',
   '../formats/sample_files.cpp',
   dependencies: [

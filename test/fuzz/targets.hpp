@@ -16,6 +16,7 @@ struct target {
 
 std::vector<target> file_targets();
 std::vector<target> state_targets();
+target program_target();
 
 /// Prints `what` and aborts, unless it `holds`.
 void require(bool holds, std::string_view what);
