@@ -88,16 +88,6 @@ stream_context::stream_context(natural memory_limit, const levada::trace* timeli
 stream_context::stream_context(natural memory_limit, std::pair<sender<char>, receiver<char>> ends)
     : memory(memory_limit), drain_(std::move(ends.first)), drained_(std::move(ends.second)) {}
 
-void stream_context::note_break(const std::exception_ptr& failure) {
-  const std::lock_guard lock(breaks_mutex_);
-  breaks_.push_back(failure);
-}
-
-bool stream_context::is_break(const std::exception_ptr& failure) {
-  const std::lock_guard lock(breaks_mutex_);
-  return std::ranges::find(breaks_, failure) != breaks_.end();
-}
-
 void stream_context::drain() noexcept {
   draining_.store(true);
   drain_.close();

@@ -1,7 +1,9 @@
 sources = files(
   'call_gate.cpp',
   'checkpoint.cpp',
+  'chunk_queue.cpp',
   'context.cpp',
+  'fatal.cpp',
   'pacer.cpp',
   'position.cpp',
   'read_ahead.cpp',

@@ -29,7 +29,8 @@ void pacer::observe(std::size_t asked, const run& made, duration elapsed) {
     const std::uint64_t by_time = count * cheap_nanoseconds / std::max<std::uint64_t>(time, 1);
     const std::uint64_t by_bytes = count * cheap_bytes_ / std::max<std::uint64_t>(bytes, 1);
     length_ = std::max<std::uint64_t>(std::min(by_time, by_bytes), 1);
-  } else if (asked >= length_ && time < cheap_nanoseconds && bytes < cheap_bytes_) {
+  } else if (asked >= length_ && time < cheap_nanoseconds &&
+             bytes / count * length_ < cheap_bytes_) {  // The next run may be a full one.
     length_ = std::min(2 * length_, longest_);
   }
 }

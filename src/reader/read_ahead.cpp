@@ -12,6 +12,7 @@
 #include <levada/reader/read_ahead.hpp>
 #include <levada/reader/stage.hpp>
 
+#include "reader/chunk_queue.hpp"
 #include "reader/counters.hpp"
 
 namespace levada::detail {
@@ -19,47 +20,24 @@ namespace {
 
 constexpr std::size_t chunks_for_each_call = 4;
 
-/// The feeder's until it is queued, then a worker's until it is done, then the consumer's.
-struct work_chunk {
-  struct failure {
-    std::size_t index;
-    std::exception_ptr cause;
-  };
-
-  work_chunk(const run_type& from, const run_type& to) : input(from), output(to) {}
-
-  run input;
-  run output;
-  std::vector<std::uint64_t> keys;
-  std::vector<failure> failures;
-  position start;
-  std::size_t count = 0;  // Elements and failures.
-  std::size_t delivered = 0;
-  std::size_t failures_delivered = 0;
-  std::uint64_t bytes = 0;
-  bool done = false;
-};
-
 class read_ahead_stage final : public stage {
  public:
   read_ahead_stage(const opening& how, const opening& input_how, const read_ahead_options& options)
       : stage(how),
         work_(options.work),
-        input_type_(*input_how.plan->type),
         window_(options.window),
-        most_bytes_(options.most_bytes),
-        ordered_(options.ordered),
         adapts_(options.parallel == automatic),
         most_workers_(adapts_ ? context().executor->concurrency() : options.parallel.value()),
+        most_chunks_(saturating_product(chunks_for_each_call, most_workers_)),
         worker_limit_(adapts_ ? 1 : most_workers_),
+        queue_(*input_how.plan->type, *plan().type, options, context().memory),
         chunk_pacer_(work_ != nullptr && work_->awaited ? 1 : context().executor->longest_run(),
                      context().memory.limit() / most_workers_),
-        memory_(context().memory),
         fibers_(*context().executor) {
     add_input(input_how);
     keys_ = options.keys ? options.keys(input()) : nullptr;
     renumbering_ = input().renumbering();
-    behind_queue_ = input().where();
+    queue_.start_at(input().where());
     arrive();
   }
 
@@ -86,12 +64,13 @@ class read_ahead_stage final : public stage {
 
   void look_at_queue() {
     const lock held(mutex_);
-    lent_ = 0;
+    queue_.consumer_is_back();
     if (stage_counters* const counters = how().counters) {
       counters->looks.add(1);
-      counters->fullness.add(window_ == automatic ? 1000 * (queue_.size() - unfinished_) /
-                                                        (chunks_for_each_call * most_workers_)
-                                                  : 1000 * finished_elements_ / window_);
+      counters->fullness.add(window_ == automatic
+                                 ? 1000 * (queue_.chunks() - queue_.unfinished_chunks()) /
+                                       most_chunks_
+                                 : 1000 * queue_.finished_elements() / window_);
       const bool needs_threads = work_ == nullptr || work_->plain;
       counters->parallel.set(needs_threads
                                  ? std::min(worker_limit_, context().executor->concurrency())
@@ -102,25 +81,7 @@ class read_ahead_stage final : public stage {
   /// False if it must wait.
   bool deliver(run& out, std::size_t demand) {
     std::unique_lock held(mutex_);
-    // What was handed over counts as read ahead until the consumer is back. Half at a time
-    // leaves the feeder the other half to fill meanwhile.
-    demand = std::min<std::uint64_t>(demand, std::max<std::uint64_t>(window_ / 2, 1));
-    std::exception_ptr failure;
-    std::uint64_t bytes_left = context().memory.limit() / 16;
-    while (out.size() < demand && !failure && (out.empty() || bytes_left != 0)) {
-      const auto next = ordered_ ? queue_.begin() : std::ranges::find_if(queue_, &work_chunk::done);
-      if (next == queue_.end() || !(*next)->done) {
-        break;
-      }
-      const std::uint64_t bytes_before = memory_.bytes();
-      failure = take_from(**next, out, demand - out.size());
-      bytes_left -= std::min(bytes_left, bytes_before - memory_.bytes());
-      if ((*next)->delivered == (*next)->count) {
-        spare_.push_back(std::move(*next));
-        queue_.erase(next);
-      }
-    }
-    lent_ = out.empty() ? 0 : out.size() - 1;
+    const std::exception_ptr failure = queue_.take(out, demand);
     const bool delivered = !out.empty() || failure || (queue_.empty() && fed_all_);
     if (!delivered && fatal_) {
       std::rethrow_exception(fatal_);
@@ -136,33 +97,9 @@ class read_ahead_stage final : public stage {
     return delivered;
   }
 
-  /// Moves elements up to the chunk's next failure, or gives that failure.
-  std::exception_ptr take_from(work_chunk& chunk, run& out, std::size_t most) {
-    std::exception_ptr cause;
-    std::size_t count = chunk.count - chunk.delivered;
-    if (chunk.failures_delivered < chunk.failures.size()) {
-      work_chunk::failure& next = chunk.failures[chunk.failures_delivered];
-      count = next.index - chunk.delivered;
-      if (count == 0) {
-        cause = std::move(next.cause);
-        ++chunk.failures_delivered;
-      }
-    }
-    count = std::min(count, most);
-    charge(chunk, count == chunk.output.size()
-                      ? 0
-                      : chunk.bytes - std::min(chunk.bytes, chunk.output.bytes(0, count)));
-    chunk.output.move_to(out, count);
-    count += cause ? 1 : 0;
-    chunk.delivered += count;
-    elements_ -= count;
-    finished_elements_ -= count;
-    return cause;
-  }
-
   position save(std::uint64_t /*ordinal*/) override {
     const lock held(mutex_);
-    return queue_.empty() ? behind_queue_ : queue_.front()->start.after(queue_.front()->delivered);
+    return queue_.where();
   }
 
   task<std::uint64_t> pass_over(std::uint64_t count) override {
@@ -170,7 +107,7 @@ class read_ahead_stage final : public stage {
       co_return 0;
     }
     const std::uint64_t passed = co_await input().skip(count);
-    behind_queue_ = input().where();
+    queue_.start_at(input().where());
     co_return passed;
   }
 
@@ -204,8 +141,7 @@ class read_ahead_stage final : public stage {
   /// From a handler: the stage's own machinery has failed, or is cancelled.
   void give_up() {
     const lock held(mutex_);
-    fatal_ = is_fatal(std::current_exception()) ? std::current_exception()
-                                                : std::make_exception_ptr(cancelled());
+    fatal_ = as_fatal(std::current_exception());
   }
 
   task<std::size_t> wait_for_room() {
@@ -216,7 +152,7 @@ class read_ahead_stage final : public stage {
           co_return demand;
         }
         feeder_waits_ = true;
-        if (adapts_ && unfinished_ == 0 && worker_limit_ > 1) {
+        if (adapts_ && queue_.unfinished_chunks() == 0 && worker_limit_ > 1) {
           --worker_limit_;  // All is done and nobody takes it.
         }
       }
@@ -230,18 +166,15 @@ class read_ahead_stage final : public stage {
 
   /// How many elements the next chunk may have. An empty queue always has room for one.
   [[nodiscard]] std::size_t room() const noexcept {
-    std::uint64_t room = window_ - std::min(window_, elements_ + lent_);
-    const std::uint64_t own_room = most_bytes_ - std::min(most_bytes_, memory_.bytes());
-    room = std::min(room, std::min(own_room, context().memory.room()) / bytes_each_);
+    std::uint64_t room = queue_.room();
     if (work_ != nullptr) {
       // Few chunks wait for a worker: their results' size is only a guess until they are made.
-      const std::size_t most_chunks = chunks_for_each_call * most_workers_;
       if (waiting_.size() > most_workers_ ||
-          (window_ == automatic && queue_.size() >= most_chunks)) {
+          (window_ == automatic && queue_.chunks() >= most_chunks_)) {
         return 0;
       }
       room = std::min(
-          {room, chunk_pacer_.length(), std::max<std::uint64_t>(window_ / most_chunks, 1)});
+          {room, chunk_pacer_.length(), std::max<std::uint64_t>(window_ / most_chunks_, 1)});
     }
     return queue_.empty() ? std::max<std::uint64_t>(room, 1) : room;
   }
@@ -257,21 +190,13 @@ class read_ahead_stage final : public stage {
 
   std::unique_ptr<work_chunk> fresh_chunk() {
     const lock held(mutex_);
-    if (spare_.empty()) {
-      return std::make_unique<work_chunk>(input_type_, *plan().type);
-    }
-    std::unique_ptr<work_chunk> chunk = std::move(spare_.back());
-    spare_.pop_back();
-    chunk->keys.clear();
-    chunk->failures.clear();
-    chunk->delivered = chunk->failures_delivered = 0;
-    return chunk;
+    return queue_.fresh();
   }
 
   /// Queues the input's ready elements, or its failure.
   void enqueue(std::size_t demand, const std::exception_ptr& failure) {
     std::unique_ptr<work_chunk> chunk = fresh_chunk();
-    chunk->done = failure || work_ == nullptr;
+    chunk->from_input = failure != nullptr;
     chunk->count = failure ? 1 : std::min(demand, input().ready().size());
     run& elements = work_ != nullptr ? chunk->input : chunk->output;
     if (failure) {
@@ -284,36 +209,14 @@ class read_ahead_stage final : public stage {
     }
     const std::uint64_t bytes = elements.bytes();
     position behind = input().where();
-    const bool done = chunk->done;
-    {
-      const lock held(mutex_);
-      chunk->start = std::exchange(behind_queue_, std::move(behind));
-      elements_ += chunk->count;
-      work_chunk& queued = *queue_.emplace_back(std::move(chunk));
-      if (done) {
-        finish(queued, bytes);
-      } else {
-        charge(queued, std::max(bytes, bytes_each_ * queued.count));
-        ++unfinished_;
-        waiting_.push_back(&queued);
-        start_worker();
-      }
-    }
-    if (done) {
+    std::unique_lock held(mutex_);
+    work_chunk& queued = queue_.push(std::move(chunk), bytes, std::move(behind));
+    if (work_ != nullptr && !failure) {
+      waiting_.push_back(&queued);
+      start_worker();
+    } else if (queue_.finish(queued, bytes)) {
+      held.unlock();
       ready_.set();
-    }
-  }
-
-  void charge(work_chunk& chunk, std::uint64_t bytes) noexcept {
-    memory_.set(memory_.bytes() - std::exchange(chunk.bytes, bytes) + bytes);
-  }
-
-  void finish(work_chunk& chunk, std::uint64_t bytes) noexcept {
-    chunk.done = true;
-    finished_elements_ += chunk.count;
-    charge(chunk, bytes);
-    if (bytes != 0) {
-      bytes_each_ = std::max<std::uint64_t>(bytes / chunk.output.size(), 1);
     }
   }
 
@@ -385,9 +288,7 @@ class read_ahead_stage final : public stage {
       counters->working.add(end - start);
     }
     chunk_pacer_.observe(chunk.count, chunk.output, end - start);
-    --unfinished_;
-    finish(chunk, bytes);
-    const bool deliverable = !ordered_ || queue_.front().get() == &chunk;
+    const bool deliverable = queue_.finish(chunk, bytes);
     unlock_and_wake_feeder(held);
     if (deliverable) {
       ready_.set();
@@ -395,30 +296,20 @@ class read_ahead_stage final : public stage {
   }
 
   const element_work* work_;
-  const run_type& input_type_;
   key_source keys_;
   std::uint64_t window_;
-  std::uint64_t most_bytes_;
   std::uint64_t renumbering_ = 0;
-  bool ordered_;
   bool adapts_;
   bool started_ = false;
   std::size_t most_workers_;
+  std::size_t most_chunks_;
 
   std::mutex mutex_;  // Guards all below, up to the events.
   std::size_t worker_limit_;
   std::size_t workers_ = 0;
-  std::deque<std::unique_ptr<work_chunk>> queue_;
+  chunk_queue queue_;
   std::deque<work_chunk*> waiting_;  // For a worker.
-  std::vector<std::unique_ptr<work_chunk>> spare_;
-  std::size_t unfinished_ = 0;  // Chunks.
-  std::uint64_t elements_ = 0;
-  std::uint64_t finished_elements_ = 0;
-  std::uint64_t lent_ = 0;
-  std::uint64_t bytes_each_ = 1;
-  position behind_queue_;
   pacer chunk_pacer_;
-  memory_share memory_;
   bool feeder_waits_ = false;
   bool fed_all_ = false;
   std::exception_ptr fatal_;

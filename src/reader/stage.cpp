@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <new>
 
 #include <levada/base/random.hpp>
 #include <levada/reader/context.hpp>
@@ -13,22 +12,6 @@ namespace {
 constexpr std::size_t longest_history = 64;
 
 }  // namespace
-
-bool is_fatal(const std::exception_ptr& failure) noexcept {
-  try {
-    std::rethrow_exception(failure);
-  } catch (const cancelled&) {
-    return true;
-  } catch (const memory_limit_error&) {
-    return true;
-  } catch (const checkpoint_error&) {
-    return true;
-  } catch (const std::bad_alloc&) {
-    return true;
-  } catch (...) {
-    return false;
-  }
-}
 
 opening opening::inner(shared_recipe chain, position at) const {
   return {.plan = std::move(chain),
@@ -168,20 +151,31 @@ std::exception_ptr stage::consume_failure() noexcept {
 }
 
 task<void> stage::catch_up() {
+  const std::uint64_t target = ordinal();
   try {
     if (how_.from.mark) {
       co_await restore();
     }
   } catch (...) {
-    failure_ = std::current_exception();
+    failure_ = cause_of(std::current_exception());
     if (!is_fatal(failure_)) {
       failure_ = std::make_exception_ptr(checkpoint_error(
           "cannot resume: " + plan().name +
           " needs an element again, but reading it now fails: " + message_of(failure_)));
     }
   }
-  const std::uint64_t target = ordinal();
-  co_await discard(std::exchange(behind_, 0));
+  try {
+    co_await discard(std::exchange(behind_, 0));
+  } catch (...) {
+    failure_ = as_fatal(std::current_exception());
+  }
+  // A drain cuts a replay short, so what would follow is not what followed the checkpoint.
+  if (draining() && how_.tracking && context().late_refusal.load() == nullptr &&
+      (!failure_ || holds<checkpoint_error>(failure_))) {
+    failure_ = nullptr;
+    ended_ = true;
+    how_.tracking = false;  // There may be no state to save.
+  }
   produced_ = target + output_.size();  // Also if the place lies past the end.
   caught_up_ = true;
   latest_is_old_ = true;
@@ -203,13 +197,14 @@ task<std::uint64_t> stage::discard(std::uint64_t count) {
       left -= dropped;
     } else if (failure_) {
       const std::exception_ptr failure = consume_failure();
-      if (is_fatal(failure) || context().is_break(failure)) {
+      if (is_fatal(failure)) {
         std::rethrow_exception(failure);
       }
       --left;
     } else if (ended_) {
       break;
     } else {
+      co_await take_breath(8);
       remember_position();
       const std::uint64_t passed = co_await pass_over(left);
       if (passed == 0) {
@@ -264,6 +259,7 @@ position stage::where(std::uint64_t oldest) {
     history_.assign(1, latest_);
   } else {
     const auto later = std::ranges::upper_bound(history_, oldest, {}, &position::ordinal);
+    require_valid_state(later != history_.begin());
     history_.erase(history_.begin(), later - 1);
   }
   position place = reach(history_.front(), oldest);
@@ -288,10 +284,7 @@ task<void> stage::close_inputs() {
 }
 
 void stage::throw_break(const std::exception_ptr& failure) const {
-  if (!how_.forgiving) {
-    context().note_break(failure);
-  }
-  std::rethrow_exception(failure);
+  std::rethrow_exception(how_.forgiving ? failure : as_fatal(failure));
 }
 
 std::uint64_t stage::origin_of(std::uint64_t ordinal) const noexcept {

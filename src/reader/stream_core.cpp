@@ -27,8 +27,10 @@ class stream_core::driver {
       root = open_stage(self->how);
       co_await self->serve(*root);
     } catch (...) {
-      self->final_failure = std::current_exception();
+      self->final_failure = cause_of(std::current_exception());
     }
+    const detail::fiber& own = co_await this_fiber();
+    self->was_cancelled = own.cancel_requested() && holds<cancelled>(self->final_failure);
     self->over.store(true);
     self->delivered.set();
     if (root) {
@@ -64,8 +66,9 @@ class stream_core::driver {
   delivery result;
   std::atomic<bool> has_result{false};
 
-  // `final_failure` is the driver's until `over`. Nothing is delivered after that.
+  // These two are the driver's until `over`. Nothing is delivered after that.
   std::exception_ptr final_failure;
+  bool was_cancelled = false;
   std::atomic<bool> over{false};
   std::atomic<bool> closed{false};
   event closed_event;
@@ -137,8 +140,11 @@ stream_core::handle stream_core::open_nested(const opening& how) {
 }
 
 void stream_core::abandon::operator()(stream_core* core) const noexcept {
-  const std::unique_ptr<stream_core> owned(core);
-  driver& chain = *core->driver_;
+  const std::shared_ptr<driver> kept = core->driver_;
+  driver& chain = *kept;
+  // Otherwise a call is under way, perhaps further up this very stack, and its turn frees the core.
+  const bool unused = core->use_.exchange(use::abandoned, std::memory_order_acq_rel) == use::free;
+  const std::unique_ptr<stream_core> owned(unused ? core : nullptr);
   if (chain.own_context) {
     chain.own_context->gate.close_without_waiting();
   }
@@ -147,6 +153,12 @@ void stream_core::abandon::operator()(stream_core* core) const noexcept {
   }
   if (chain.own_context) {
     chain.own_context->gate.close();
+  }
+}
+
+void stream_core::end_turn() noexcept {
+  if (use_.exchange(use::free, std::memory_order_acq_rel) == use::abandoned) {
+    const std::unique_ptr<stream_core> owned(this);
   }
 }
 
@@ -159,6 +171,11 @@ void stream_core::throw_overlap() {
 event* stream_core::request(fiber& consumer) {
   if (ended_) {
     return nullptr;
+  }
+  if (driver_->over.load() && driver_->was_cancelled && driver_->own_context) {
+    driver_->final_failure = std::make_exception_ptr(usage_error(
+        "this stream was stopped, because its runtime or simulation has ended; open a new one "
+        "from its checkpoint"));
   }
   if (!std::exchange(pulling_, true)) {
     if (driver_->fiber) {
@@ -188,6 +205,11 @@ void stream_core::accept() noexcept {
     pulling_ = false;
   } else if (over) {
     failure_ = std::move(driver_->final_failure);
+    if (failure_ && use_.load(std::memory_order_relaxed) == use::abandoned) {
+      failure_ = std::make_exception_ptr(usage_error(
+          "this stream was destroyed while it was being read; to stop it from elsewhere use "
+          "drain(), or cancel its consumer"));
+    }
     ended_ = true;
     pulling_ = false;
   }
@@ -195,6 +217,29 @@ void stream_core::accept() noexcept {
 
 task<bool> stream_core::refill() {
   const turn mine(*this);
+  co_return co_await refill_in_turn();
+}
+
+task<void> stream_core::consume(const std::function<task<bool>(run&)>& take) {
+  const turn mine(*this);
+  std::exception_ptr failure;
+  try {
+    for (bool more = true; more;) {
+      more = co_await refill_in_turn();
+      if (more) {
+        more = co_await take(ready_);
+      }
+    }
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  co_await close_in_turn();
+  if (failure) {
+    std::rethrow_exception(failure);
+  }
+}
+
+task<bool> stream_core::refill_in_turn() {
   co_await take_breath(32);
   fiber& self = co_await this_fiber();
   if (event* const result = ready_.empty() ? request(self) : nullptr) {
@@ -243,6 +288,10 @@ void stream_core::drain() noexcept { driver_->how.context->drain(); }
 
 task<void> stream_core::close() {
   const turn mine(*this);
+  co_await close_in_turn();
+}
+
+task<void> stream_core::close_in_turn() {
   run_length_ -= ready_.size();
   ready_.clear();
   ended_ = true;

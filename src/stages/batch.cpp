@@ -94,9 +94,11 @@ class timed_batch_stage final : public stage {
 
  private:
   task<void> produce(run& out, std::size_t /*demand*/) override {
+    // A batch that became due while the consumer was away still gathers what is at hand.
+    const time_point earliest = context().executor->now() + std::chrono::microseconds(100);
     auto outcome = background_fill::outcome::ready;
     while (held_.size() < rule_.size && outcome == background_fill::outcome::ready) {
-      const time_point deadline = held_.empty() ? time_point::max() : deadline_;
+      const time_point deadline = held_.empty() ? time_point::max() : std::max(deadline_, earliest);
       outcome = co_await fill_.until(deadline, input(), rule_.size - held_.size());
       if (outcome == background_fill::outcome::ready) {
         if (held_.empty()) {
@@ -170,6 +172,9 @@ class selected_batch_stage final : public stage {
       held_.clear();
       co_await input().skip(end - input().ordinal());
       std::rethrow_exception(failure);
+    }
+    if (held_.size() < count && rule_.options.drop_remainder) {
+      held_.clear();  // It was drained.
     }
     if (!held_.empty()) {
       rule_.emit(held_, held_.size(), out);

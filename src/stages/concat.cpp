@@ -77,7 +77,9 @@ class concat_stage final : public stage {
   std::uint64_t current_ = 0;
 };
 
-/// Each input is opened for its own part of the selection, when it is first needed.
+/// Each input is opened for its own part of the selection, when it is first needed. An input that
+/// reads ahead cannot know that no later pick is its own, so its part ends at a long gap, and it is
+/// opened anew if it is needed again.
 class selected_concat_stage final : public stage {
  public:
   explicit selected_concat_stage(const opening& how)
@@ -88,13 +90,19 @@ class selected_concat_stage final : public stage {
   }
 
  private:
+  static constexpr std::uint64_t longest_gap = 1 << 16;
+
   struct part {
-    stage* source = nullptr;
-    std::size_t coming = 0;  // How often it stands in `coming_`.
+    std::unique_ptr<stage> source;
+    std::size_t coming = 0;       // How often it stands in `coming_`.
+    std::uint64_t last_pick = 0;  // The value of `picked_` at its latest pick.
   };
 
   task<void> produce(run& out, std::size_t demand) override {
-    look_ahead(demand);
+    look_ahead(std::min(demand, longest_gap));
+    if (!ended_.empty()) {
+      co_await close_ended();
+    }
     while (out.size() < demand && !coming_.empty()) {
       part& next = parts_[coming_.front()];
       if (!out.empty() && next.source->ready().empty()) {
@@ -109,36 +117,69 @@ class selected_concat_stage final : public stage {
     }
   }
 
-  void look_ahead(std::size_t demand) {
-    while (coming_.size() < demand) {
+  void look_ahead(std::size_t count) {
+    while (coming_.size() < count) {
       const std::optional<address> pick = picks_();
       if (!pick) {
         return;
       }
       const auto index = static_cast<std::size_t>(std::ranges::upper_bound(starts_, pick->index) -
                                                   starts_.begin() - 1);
-      if (parts_[index].source == nullptr) {
-        parts_[index].source = &add_input(how().input_selected(index, picks_of(index, *pick)));
+      part& its = parts_[index];
+      ++picked_;
+      if (picked_ - std::exchange(its.last_pick, picked_) > longest_gap && its.source) {
+        ended_.push_back(std::move(its.source));
       }
-      ++parts_[index].coming;
+      if (!its.source) {
+        try {
+          its.source = open_stage(how().input_selected(index, picks_of(index, *pick)));
+        } catch (...) {
+          throw_break(std::current_exception());
+        }
+      }
+      ++its.coming;
       coming_.push_back(index);
     }
   }
 
-  /// `first`, and those of the later picks that fall in input `index`.
+  /// `first`, and those of the later picks that fall in input `index`, up to a long gap.
   [[nodiscard]] selection picks_of(std::size_t index, address first) const {
-    return [rest = picks_, next = std::optional(first), start = starts_[index],
-            end = starts_[index + 1]]() mutable -> std::optional<address> {
-      std::optional<address> pick = next ? std::exchange(next, std::nullopt) : rest();
-      while (pick && (pick->index < start || pick->index >= end)) {
-        pick = rest();
+    return [rest = picks_, next = std::optional(first), gap = std::uint64_t{0},
+            start = starts_[index], end = starts_[index + 1]]() mutable -> std::optional<address> {
+      for (; gap < longest_gap; ++gap) {
+        const std::optional<address> pick = next ? std::exchange(next, std::nullopt) : rest();
+        if (!pick) {
+          break;
+        }
+        if (pick->index >= start && pick->index < end) {
+          gap = 0;
+          return address{pick->index - start, pick->path};
+        }
       }
-      return pick ? std::optional(address{pick->index - start, pick->path}) : std::nullopt;
+      return std::nullopt;
     };
   }
 
+  task<void> close_ended() {
+    for (const std::unique_ptr<stage>& source : ended_) {
+      co_await source->close();
+    }
+    ended_.clear();
+  }
+
+  task<void> stop() override {
+    for (const part& each : parts_) {
+      if (each.source) {
+        co_await each.source->close();
+      }
+    }
+    co_await close_ended();
+  }
+
   selection picks_;
+  std::uint64_t picked_ = 0;
   std::vector<part> parts_;
+  std::vector<std::unique_ptr<stage>> ended_;
   std::vector<std::uint64_t> starts_{0};
   std::deque<std::size_t> coming_;  // The inputs of the next elements.
 };

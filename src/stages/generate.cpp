@@ -1,5 +1,8 @@
+#include <levada/reader/context.hpp>
 #include <levada/reader/stage.hpp>
 #include <levada/stages/generate.hpp>
+
+#include "stages/error_bypass.hpp"
 
 namespace levada::detail {
 namespace {
@@ -15,14 +18,22 @@ class generator_stage final : public stage {
     if (broken_ || (plan().inputs.empty() && draining())) {
       co_return;
     }
+    std::exception_ptr failed_element;
     try {
       if (!pass_) {
         pass_ = through_gate(gate(), [this] { return start_(open_input()); });
       }
-      co_await pass_->next(out);
+      if (bypass_) {
+        failed_element = co_await bypass_->next(*pass_, out);
+      } else {
+        co_await pass_->next(out);
+      }
     } catch (...) {
       broken_ = true;
       throw_break(std::current_exception());
+    }
+    if (failed_element) {
+      std::rethrow_exception(failed_element);
     }
     if (out.empty()) {
       co_await stop();
@@ -35,12 +46,18 @@ class generator_stage final : public stage {
     }
     opening from_start = how().input(0, {});
     from_start.tracking = false;
+    if (how().forgiving) {
+      from_start = bypass_.emplace(*context().executor, *plan().type).without_failures(from_start);
+    }
     stream_core::handle nested = stream_core::open_nested(from_start);
     close_input_ = nested->closer();
     return nested;
   }
 
   task<void> stop() override {
+    if (bypass_) {
+      co_await bypass_->stop();
+    }
     pass_.reset();
     if (close_input_) {
       co_await close_input_();
@@ -48,6 +65,7 @@ class generator_stage final : public stage {
   }
 
   generator_starter start_;
+  std::optional<error_bypass> bypass_;
   std::unique_ptr<generator_pass> pass_;
   std::function<task<void>()> close_input_;
   bool broken_ = false;

@@ -21,7 +21,9 @@ class prepared_stage final : public stage {
       co_await open_chain();
     }
     if (input_count() != 0) {
-      co_await hand_on(input(), out, demand);
+      // The outer chain may not know that it has a live source, and ask for more than is wanted.
+      const std::size_t wanted = plan().live ? 1 : demand;
+      co_await hand_on(input(), out, wanted);
     }
   }
 

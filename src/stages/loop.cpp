@@ -21,6 +21,7 @@ class loop_stage final : public transparent_stage {
         in_flight_(in_flight),
         window_(window),
         circulating_(*plan().type),
+        memory_(context().memory),
         fill_(*context().executor) {
     input().keep_history();
   }
@@ -30,6 +31,7 @@ class loop_stage final : public transparent_stage {
   struct seat {
     run element;
     std::exception_ptr failure;
+    std::uint64_t bytes = 0;
 
     [[nodiscard]] bool done() const noexcept { return !element.empty() || failure; }
   };
@@ -47,6 +49,7 @@ class loop_stage final : public transparent_stage {
     while (out.size() < demand && !seats_.empty() && seats_.front().done()) {
       seat first = std::move(seats_.front());
       seats_.pop_front();
+      charge(first, 0);
       if (first.failure) {
         std::rethrow_exception(first.failure);
       }
@@ -54,8 +57,19 @@ class loop_stage final : public transparent_stage {
     }
   }
 
+  /// Only its own bytes hold it back. Read-ahead makes way for them, as a full step matters more.
   [[nodiscard]] std::size_t room() const noexcept {
-    return input_ended_ ? 0 : std::min(in_flight_ - circulating_.size(), window_ - seats_.size());
+    const std::uint64_t limit = context().memory.limit();
+    const std::uint64_t affordable = std::max<std::uint64_t>(
+        (limit - std::min(limit, memory_.bytes())) / bytes_each_, seats_.empty() ? 1 : 0);
+    return input_ended_
+               ? 0
+               : std::min({in_flight_ - circulating_.size(), window_ - seats_.size(), affordable});
+  }
+
+  void charge(seat& its, std::uint64_t bytes) noexcept {
+    memory_.set(memory_.bytes() - std::exchange(its.bytes, bytes) + bytes);
+    bytes_each_ = bytes != 0 ? bytes : bytes_each_;
   }
 
   task<void> admit() {
@@ -66,9 +80,7 @@ class loop_stage final : public transparent_stage {
           co_return;
         }
       } catch (...) {
-        if (is_fatal(std::current_exception())) {
-          throw;
-        }
+        input_ended_ = is_fatal(std::current_exception());
         seats_.push_back({run(*plan().type), std::current_exception()});
         continue;
       }
@@ -77,6 +89,7 @@ class loop_stage final : public transparent_stage {
       input().ready().move_to(circulating_, count);
       for (std::size_t i = 0; i < count; ++i) {
         seat_of_.push_back(&seats_.emplace_back(seat{run(*plan().type), nullptr}));
+        charge(seats_.back(), circulating_.bytes(first_new + i, 1));
       }
       release_finished(first_new);
     }
@@ -128,6 +141,7 @@ class loop_stage final : public transparent_stage {
       circulating_.close_gap(i);
       seat_of_[i] = seat_of_.back();
       seat_of_.pop_back();
+      charge(its, its.element.bytes());
     }
   }
 
@@ -153,6 +167,8 @@ class loop_stage final : public transparent_stage {
   std::vector<seat*> seat_of_;  // For each circulating element.
   std::deque<seat> seats_;
   bool input_ended_ = false;
+  std::uint64_t bytes_each_ = 1;
+  memory_share memory_;
   background_fill fill_;
 };
 

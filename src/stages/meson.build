@@ -6,6 +6,7 @@ sources = files(
   'cache.cpp',
   'chunk.cpp',
   'concat.cpp',
+  'error_bypass.cpp',
   'filter.cpp',
   'from_channel.cpp',
   'generate.cpp',

@@ -6,7 +6,6 @@
 
 #include <fmt/core.h>
 
-#include <levada/reader/context.hpp>
 #include <levada/stages/shard.hpp>
 
 #include "stages/selected_stage.hpp"
@@ -106,7 +105,7 @@ class shard_stage final : public stage {
       ended_ = !more;
     } catch (...) {
       failure = std::current_exception();
-      if (is_fatal(failure) || context().is_break(failure)) {
+      if (is_fatal(failure)) {
         throw;
       }
     }

@@ -174,6 +174,10 @@ class shuffle_stage final : public stage {
     const std::uint64_t refills = arrivals_ - std::min(arrivals_, capacity_);
     require_valid_state(oldest_ <= arrivals_ && refills <= steps_ && steps_ <= arrivals_ &&
                         input().ordinal() <= reached);
+    // Only once the input has ended does the buffer shrink, or give anything before it is full.
+    require_valid_state(input_ended_ || steps_ <= (arrivals_ < capacity_ ? 0 : refills + 1));
+    memory_.require(saturating_product(arrivals_ - refills, plan().type->size), label_);
+    memory_.set(0);
     std::optional<std::size_t> gap = order_.recompute(steps_, arrivals_);
     if (gap && input_ended_) {
       order_.close_gap(*gap);

@@ -11,7 +11,8 @@
 namespace levada::detail {
 namespace {
 
-/// Saves how many errors it has met. Past the limit it has ended.
+/// Saves how many errors it has dropped, or `automatic` once it has ended with one of its own.
+/// The limit may differ after a resume.
 class skip_errors_stage final : public stage {
  public:
   skip_errors_stage(const opening& how, error_report report, std::uint64_t limit)
@@ -26,7 +27,7 @@ class skip_errors_stage final : public stage {
 
  private:
   task<void> produce(run& out, std::size_t demand) override {
-    while (errors_ <= limit_) {
+    while (errors_ != automatic) {
       try {
         co_await hand_on(input(), out, demand);
         co_return;
@@ -44,6 +45,7 @@ class skip_errors_stage final : public stage {
       std::rethrow_exception(std::current_exception());
     }
     if (++errors_ > limit_) {
+      errors_ = automatic;
       throw_break(std::make_exception_ptr(data_error(
           fmt::format("skip_errors has dropped its .limit of {} errors, and here is one more: {}",
                       limit_, failure.what()))));

@@ -22,7 +22,8 @@ class split_stage final : public stage {
           break;
         }
         // Going by the last element, this many more cover the demand.
-        const bool more = co_await input().fill(std::max<std::size_t>(demand / last_size_, 1));
+        const std::size_t guess = plan().live ? 1 : std::max<std::size_t>(demand / last_size_, 1);
+        const bool more = co_await input().fill(guess);
         if (!more) {
           break;
         }

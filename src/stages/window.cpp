@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <levada/reader/context.hpp>
 #include <levada/reader/stage.hpp>
 #include <levada/stages/window.hpp>
 
@@ -29,7 +30,8 @@ class window_stage final : public stage {
       : stage(how),
         rule_(rule),
         held_(*plan().input().type),
-        between_(saved_state(how.from).number(0)) {
+        between_(saved_state(how.from).number(0)),
+        memory_(context().memory) {
     add_input(how.input(0, saved_state(how.from).input())).keep_history();
   }
 
@@ -51,6 +53,9 @@ class window_stage final : public stage {
     }
   }
 
+  /// Otherwise it holds no more than the one element that it is making.
+  [[nodiscard]] bool is_buffer() const noexcept { return rule_.stride != 1; }
+
   void absorb() {
     run& in = input().ready();
     const std::size_t passed = std::min(between_, in.size());
@@ -61,6 +66,9 @@ class window_stage final : public stage {
       places_.push_back(input().ordinal() + i);
     }
     in.move_to(held_, count);
+    if (is_buffer()) {
+      memory_.require(memory_.bytes() + held_.bytes(held_.size() - count, count), plan().name);
+    }
   }
 
   void emit(run& out) {
@@ -73,8 +81,11 @@ class window_stage final : public stage {
     slide();
   }
 
-  void slide() noexcept {
+  void slide() {
     const std::size_t passed = std::min(rule_.shift, held_.size());
+    if (is_buffer()) {
+      memory_.set(memory_.bytes() - std::min(memory_.bytes(), held_.bytes(0, passed)));
+    }
     held_.drop(passed);
     places_.erase(places_.begin(), places_.begin() + static_cast<std::ptrdiff_t>(passed));
     between_ = rule_.shift - passed;
@@ -90,6 +101,7 @@ class window_stage final : public stage {
   std::deque<std::uint64_t> places_;
   std::uint64_t between_;
   bool input_ended_ = false;
+  memory_share memory_;
 };
 
 }  // namespace

@@ -24,6 +24,13 @@ class zip_stage final : public stage {
       input_how.drainable = how.drainable && (!plan().live || plan().input(i).live);
       parts_.push_back(&add_input(input_how).ready());
     }
+    for (const bool live : {false, true}) {
+      for (std::size_t i = 0; i < input_count(); ++i) {
+        if (plan().input(i).live == live) {
+          order_.push_back(i);
+        }
+      }
+    }
     if (how.from.clean) {
       arrive();
     }
@@ -33,16 +40,20 @@ class zip_stage final : public stage {
   task<void> produce(run& out, std::size_t demand) override {
     std::exception_ptr failure;
     std::size_t exhausted = 0;
-    for (std::size_t i = 0; i < input_count() && !ended_; ++i) {
+    std::size_t partners = demand;
+    for (std::size_t turn = 0; turn < input_count() && !ended_; ++turn) {
+      const std::size_t i = order_[turn];
+      const std::size_t wanted = plan().input(i).live ? partners : demand;
       try {
-        const bool more = co_await input(i).fill(demand);
+        const bool more = co_await input(i).fill(wanted);
         exhausted += more ? 0 : 1;
       } catch (...) {
-        if (is_fatal(std::current_exception()) || context().is_break(std::current_exception())) {
+        if (is_fatal(std::current_exception())) {
           throw;
         }
         failure = failure ? failure : std::current_exception();
       }
+      partners = std::clamp<std::size_t>(parts_[i]->size(), 1, partners);
       ended_ = exhausted != 0 && (shortest_ || context().draining());
     }
     if (ended_) {
@@ -99,6 +110,7 @@ class zip_stage final : public stage {
   bool shortest_;
   bool ended_ = false;
   std::vector<run*> parts_;
+  std::vector<std::size_t> order_;  // Live inputs last, so that they give only what has partners.
 };
 
 /// The least and the greatest size, if all are known.

@@ -141,6 +141,22 @@ BOOST_AUTO_TEST_CASE(no_function_runs_once_its_stream_is_destroyed) {
   BOOST_TEST(late_calls == 0);
 }
 
+BOOST_AUTO_TEST_CASE(a_small_part_of_a_huge_concat_does_not_search_to_the_end) {
+  const number_reader few = levada::range(-2, 0) | levada::prefetch(9);
+  const number_reader whole = levada::concat(few, levada::range(1'000'000'000'000));
+  BOOST_TEST(same(read_all(whole | levada::shard(0, 1) | levada::take(4)), {-2, -1, 0, 1}));
+
+  const number_reader twice = levada::concat(few, levada::range(70'000)) | levada::repeat(2);
+  const auto negative = [](std::int64_t value) { return value < 0; };
+  const number_reader found = twice | levada::shard(0, 1) | levada::filter(negative);
+  BOOST_TEST(same(runtime({.threads = 1}).block_on(levada::collect(found)), {-2, -1, -2, -1}));
+}
+
+BOOST_AUTO_TEST_CASE(an_absurd_parallelism_is_only_a_limit) {
+  const number_reader source = failing_at(levada::range(3), -1, {.parallel = 1ULL << 62U});
+  BOOST_TEST(same(read_all(source), {0, 1, 2}));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace levada::test

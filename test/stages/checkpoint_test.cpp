@@ -156,6 +156,27 @@ BOOST_AUTO_TEST_CASE(a_stage_that_holds_elements_after_a_shard_ties_it_to_its_ra
                   "was shard(0, 2, keep), but is shard(1, 2, keep)"));
 }
 
+BOOST_AUTO_TEST_CASE(version_1_stays_readable) {
+  const auto inner = [](std::int64_t first) { return levada::range(first, first + 3); };
+  const number_reader source =
+      levada::concat(levada::range(4), levada::range(50) | levada::permute() | levada::skip(9)) |
+      levada::repeat() | levada::interleave(inner, {.cycle = 2}) | levada::shard(1, 2) |
+      levada::shuffle(5) | levada::batch(4) | levada::unbatch() | levada::take(30);
+  const checkpoint saved = checkpoint::parse(
+      R"~({"levada_checkpoint":1,"epoch":0,"chain":["range(0, 4, 1)","range(0, 50, 1)","permute()~"
+      R"~(seed 0)","skip(9)","concat(2)","repeat()","interleave(cycle 2, block 1)","shard(1, 2, )~"
+      R"~(keep)","shuffle(5, seed 0)","batch(4)","unbatch()","take(30)"],"position":{"at":22,"ma)~"
+      R"~(rk":{"at":21,"state":[1],"inputs":[{"at":5,"mark":{"at":5,"state":[4],"inputs":[{"at":)~"
+      R"~(20,"mark":{"at":20,"state":[20,24,0,24,15],"inputs":[{"at":15,"mark":{"at":15,"state":)~"
+      R"~([2],"inputs":[{"at":30,"mark":{"at":30,"state":[0,0,10,0,8,14001411159119808893,1,9,99)~"
+      R"~(13347155805845856],"inputs":[{"at":8,"mark":{"at":8,"state":[0,1],"inputs":[{"at":8,"m)~"
+      R"~(ark":{"at":8,"state":[1,1],"inputs":[{"at":4,"mark":{"at":4,"state":[],"inputs":[{"at")~"
+      R"~(:13}]}}]}}]}},{"at":3},{"at":3}]}}]}}]}}]}}]}},"check":"3e22bc1f93aa5192"})~");
+  const numbers rest = read_all(source, {.from = saved});
+  BOOST_TEST(rest.size() == 8U);
+  BOOST_TEST(same(rest, read_all(source | levada::skip(22))));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace levada::test

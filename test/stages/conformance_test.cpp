@@ -48,7 +48,8 @@ task<cells> read_cells(stream<token>& source, std::size_t most, std::vector<std:
 
 class trial {
  public:
-  trial(chain_builder build, std::uint64_t seed) : build_(std::move(build)), tuning_(seed << 16U) {
+  trial(chain_builder build, std::uint64_t seed)
+      : build_(std::move(build)), seed_(seed), tuning_(seed << 16U) {
     const chain tried = build_(0);
     expected_ = tried.model({.path = detail::derive_key(0, tried_epoch)});
     if (const auto size = tried.real.size(); size && !tried.regroups_failures) {
@@ -76,9 +77,30 @@ class trial {
       const std::size_t count = std::min<std::size_t>(1 + (tuning_ % 3 / 2), good_ - place);
       const cells got = co_await read_cells(source, count, nullptr);
       require_cells(got, std::span(expected_).subspan(place, count), from);
-      from = source.checkpoint();
       place += count;
+      if (place < good_ && tuning_ % 2 == 0) {
+        // If this times out, the checkpoint is taken while a pull is under way.
+        const auto one_more = co_await levada::with_timeout(source.next(), duration::zero());
+        if (one_more) {
+          require(*one_more && (*one_more)->value == expected_[place++].value, "a hasty next errs");
+        }
+      }
+      from = source.checkpoint();
     }
+  }
+
+  /// A drain ends a stream without an error of its own, also one that is still resuming.
+  task<void> drain_while_resuming() {
+    stream<token> first = open(std::nullopt);
+    co_await read_cells(first, seed_ % (good_ + 1), nullptr);
+    stream<token> second = open(first.checkpoint());
+    if (seed_ % 3 != 0) {
+      std::ignore = co_await levada::with_timeout(read_cells(second, 1, nullptr), duration::zero());
+    }
+    first.drain();
+    second.drain();
+    co_await read_cells(first, automatic, nullptr);
+    co_await read_cells(second, automatic, nullptr);
   }
 
   /// On the virtual clock, a sleep ends only once nothing else can run.
@@ -135,6 +157,7 @@ class trial {
   }
 
   chain_builder build_;
+  std::uint64_t seed_;
   std::uint64_t tuning_;
   cells expected_;        // Up to the first failure, which ends a stream.
   std::size_t good_ = 0;  // The elements before that.
@@ -147,6 +170,7 @@ void conform(const chain_builder& build, std::uint64_t seed, bool on_threads) {
     simulation({.seed = seed, .concurrency = 1 + (seed % 8)}).block_on(tried.resume_everywhere());
     simulation({.seed = seed + 1}).block_on(tried.resume_the_resumed());
     simulation({.seed = seed + 2}).block_on(tried.leave_everywhere());
+    simulation({.seed = seed + 3}).block_on(tried.drain_while_resuming());
     if (on_threads) {
       runtime({.threads = 1 + (seed % 5)}).block_on(tried.resume_everywhere());
     }
@@ -164,6 +188,8 @@ choices choices_for(std::uint64_t seed, std::uint64_t tuning) {
 const subject& subject_named(std::string_view name) {
   return *std::ranges::find(subjects(), name, &subject::name);
 }
+
+}  // namespace
 
 chain random_chain(std::uint64_t seed, std::uint64_t tuning) {
   constexpr std::size_t longest = 24;
@@ -184,7 +210,10 @@ chain random_chain(std::uint64_t seed, std::uint64_t tuning) {
   });
 }
 
-}  // namespace
+std::uint64_t chain_count() {
+  const char* const asked = std::getenv("LEVADA_CHAINS");
+  return asked != nullptr ? std::stoull(asked) : 1000;
+}
 
 BOOST_AUTO_TEST_SUITE(conformance)
 
@@ -222,8 +251,7 @@ BOOST_AUTO_TEST_CASE(every_stage_hands_on_an_error_at_every_position) {
 }
 
 BOOST_AUTO_TEST_CASE(random_chains_follow_their_model) {
-  const char* const asked = std::getenv("LEVADA_CHAINS");
-  for_each_seed(asked != nullptr ? std::stoull(asked) : 1000, [&](std::uint64_t seed) {
+  for_each_seed(chain_count(), [&](std::uint64_t seed) {
     conform([seed](std::uint64_t tuning) { return random_chain(seed, tuning); }, seed,
             seed % 8 == 0);
   });

@@ -120,6 +120,39 @@ BOOST_AUTO_TEST_CASE(a_bad_argument_is_refused_when_the_chain_is_built) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(skip_errors_resumed_with_a_lower_limit_goes_on_to_the_next_error) {
+  std::string log;
+  const number_reader source = failing_at(failing_at(failing_at(levada::range(9), 0), 1), 7);
+  const open_options resumed{.from = checkpoint_after(source | logging_to(log), 3)};
+  BOOST_TEST(says(error_of_pass(source | logging_to(log, {.limit = 1}), resumed), "bad 7"));
+}
+
+BOOST_AUTO_TEST_CASE(a_transform_outlasts_the_errors_that_are_skipped) {
+  std::string log;
+  const number_reader source =
+      failing_at(failing_at(levada::range(5), 1), 4) | levada::transform(&doubled);
+  BOOST_TEST(same(read_all(source | logging_to(log)), {0, 4, 6}));
+  BOOST_TEST(log == "bad 1;bad 4;");
+}
+
+BOOST_AUTO_TEST_CASE(loop_finishes_what_came_before_the_end_of_a_stream) {
+  const auto step = [](std::span<std::int64_t> circulating) {
+    for (std::int64_t& value : circulating) {
+      value += 10;
+    }
+  };
+  const auto until = [](std::int64_t value) { return value >= 30; };
+  const open_options small{.memory_limit = 4000};
+  const number_reader too_large = levada::range(9999) | levada::shuffle(1000);
+  for (const number_reader& source :
+       {levada::generate(&breaks_after_two), levada::concat(levada::range(2), too_large)}) {
+    const number_reader looped = source | levada::loop(step, until);
+    BOOST_TEST(error_of_pass(looped, small) != "no error");
+    stream<std::int64_t> opened = looped.open(small);
+    BOOST_TEST(same(simulation().block_on(read_some(opened, 2)), {30, 31}));
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace levada::test

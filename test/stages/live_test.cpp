@@ -245,6 +245,58 @@ LEVADA_TEST(leaving_a_chain_releases_the_senders_behind_it) {
   BOOST_TEST(same(std::get<0>(both), {0, 1, 2}));
 }
 
+LEVADA_SIMULATED_TEST(a_late_consumer_gets_whole_batches_from_a_backlog) {
+  auto [tx, rx] = levada::make_channel<std::int64_t>(99);
+  stream<numbers> opened =
+      (levada::from_channel(std::move(rx)) | levada::batch(4, {.timeout = milliseconds(10)}))
+          .open();
+  numbers sent;
+  co_await send_numbers(tx, 1, sent);
+  co_await opened.next();  // It times out, and leaves the stage waiting for more.
+  co_await send_numbers(tx, 40, sent);
+  numbers sizes;
+  for (int round = 0; round < 5; ++round) {
+    co_await levada::sleep_for(milliseconds(50));
+    const std::optional<numbers> batch = co_await opened.next();
+    sizes.push_back(std::ssize(batch.value()));
+  }
+  BOOST_TEST(same(sizes, {4, 4, 4, 4, 4}));
+}
+
+LEVADA_SIMULATED_TEST(an_unordered_map_finishes_what_came_before_its_inputs_error) {
+  auto [tx, rx] = levada::make_channel<std::int64_t>(9);
+  numbers sent;
+  co_await send_numbers(tx, 3, sent);
+  tx.fail(std::make_exception_ptr(usage_error("the sender gave up")));
+  stream<std::int64_t> opened =
+      (levada::from_channel(std::move(rx)) |
+       levada::map(&after_that_many_milliseconds, {.parallel = 4, .ordered = false}))
+          .open();
+  const numbers got = co_await read_some(opened, 3);
+  BOOST_TEST(same(got, sent));
+  std::string message;
+  co_await next_or_note_error(opened, message);
+  BOOST_TEST(message == "the sender gave up");
+}
+
+LEVADA_TEST(no_stage_takes_more_from_a_live_source_than_it_hands_on) {
+  auto [tx, rx] = levada::make_channel<std::int64_t>(99);
+  numbers sent;
+  co_await send_numbers(std::move(tx), 99, sent);
+  const auto listen = [source = rx](std::int64_t /*element*/) {
+    return levada::from_channel(source);
+  };
+  stream<std::int64_t> inner = (levada::range(1) | levada::flat_map(listen)).open();
+  co_await read_some(inner, 4);
+  co_await inner.close();
+  const std::int64_t after_inner = rx.try_receive().value();
+  BOOST_TEST(after_inner == 4);
+
+  const auto pairs = levada::zip(levada::from_channel(rx), levada::range(5), {.shortest = true});
+  co_await levada::collect(pairs | levada::batch(20));
+  BOOST_TEST(rx.try_receive().value() == after_inner + 6);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace levada::test

@@ -16,11 +16,14 @@ class ballast {
     for (std::int64_t most = peak; most < now && !peak.compare_exchange_weak(most, now);) {
     }
   }
-  ballast(ballast&& other) noexcept : owns_(std::exchange(other.owns_, false)) {}
+  ballast(ballast&& other) noexcept
+      : looks(other.looks), owns_(std::exchange(other.owns_, false)) {}
   ballast& operator=(ballast&&) = delete;
   ~ballast() { held -= owns_ ? 1 : 0; }
 
   [[nodiscard]] std::size_t byte_size() const noexcept { return mebibyte; }
+
+  mutable int looks = 0;
 
   static inline std::atomic<std::int64_t> held{0};
   static inline std::atomic<std::int64_t> peak{0};
@@ -45,6 +48,21 @@ task<std::int64_t> peak_of(reader<ballast> source, std::uint64_t limit, int expe
   co_await opened.close();
   BOOST_TEST(count == expected);
   co_return ballast::peak;
+}
+
+async_generator<std::int64_t> count_into(std::int64_t& made) {
+  for (;;) {
+    co_yield made++;
+  }
+}
+
+struct weighty_error : std::exception {
+  std::shared_ptr<ballast> weight = std::make_shared<ballast>();
+};
+
+async_generator<std::int64_t> one_and_a_break() {
+  co_yield 1;
+  throw weighty_error();
 }
 
 }  // namespace
@@ -104,6 +122,47 @@ BOOST_AUTO_TEST_CASE(a_checkpoint_does_not_grow_with_what_was_consumed) {
       in_order_only(levada::range(50)) | levada::shuffle(9) | levada::repeat();
   BOOST_TEST(checkpoint_after(source, 20'020).to_string().size() <=
              checkpoint_after(source, 70).to_string().size() + 30);  // Some more digits.
+}
+
+LEVADA_SIMULATED_TEST(a_queue_of_tiny_elements_counts_its_own_weight) {
+  std::int64_t made = 0;
+  const number_reader source =
+      levada::generate([&made] { return count_into(made); }) | levada::prefetch(1'000'000'000);
+  stream<std::int64_t> opened = source.open({.memory_limit = 16 << 10});
+  co_await opened.next();
+  co_await levada::sleep_for(std::chrono::seconds(100));
+  BOOST_TEST(made > 10);
+  BOOST_TEST(made < (16 << 10) / 100);  // Each came alone, and so has an entry to itself.
+  co_await opened.close();
+}
+
+LEVADA_SIMULATED_TEST(errors_that_nobody_asked_for_are_not_kept) {
+  const number_reader source =
+      levada::generate(&one_and_a_break) | levada::prefetch(3) | levada::take(1) | levada::repeat();
+  stream<std::int64_t> opened = source.open();
+  co_await read_some(opened, 40);
+  BOOST_TEST(ballast::held <= 1);
+  co_await opened.close();
+}
+
+LEVADA_SIMULATED_TEST(loop_admits_no_more_than_the_limit_allows) {
+  const auto step = [](std::span<ballast> /*circulating*/) {};
+  const auto sometimes = [](const ballast& element) { return ++element.looks > 1; };
+  const reader<ballast> source =
+      ballast_source(200) | levada::loop(step, sometimes, {.in_flight = 100});
+  const std::int64_t peak = co_await peak_of(source, 8 * mebibyte, 200);
+  BOOST_TEST(peak >= 8);
+  BOOST_TEST(peak <= 8 + 4);
+}
+
+BOOST_AUTO_TEST_CASE(what_a_window_strides_over_is_a_buffer) {
+  const number_reader source = levada::range(100'000);
+  const open_options small{.memory_limit = 64 << 10};
+  const auto strided = [&](int stride) {
+    return source | levada::window(2, {.shift = 30'000, .stride = stride}) | levada::unbatch();
+  };
+  BOOST_TEST(says(error_of_pass(strided(10'000), small), "window"));
+  BOOST_TEST(error_of_pass(strided(8'000), small) == "no error");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

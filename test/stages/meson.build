@@ -3,6 +3,8 @@ sources = files(
   'checkpoint_test.cpp',
   'conformance_test.cpp',
   'error_test.cpp',
+  'forged_test.cpp',
+  'leaving_test.cpp',
   'live_test.cpp',
   'memory_test.cpp',
   'order_test.cpp',
@@ -15,3 +17,11 @@ sources = files(
 if modules.contains('formats')
   sources += files('soak_test.cpp')
 endif
+
+test(
+  'stages_mistakes',
+  find_program('mistakes_test.sh'),
+  args: [files('mistakes.cpp'), compiler.cmd_array(), '-I', meson.project_source_root() / 'include'],
+  suite: 'stages',
+  timeout: 600,
+)

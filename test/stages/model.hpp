@@ -100,4 +100,10 @@ chain some_source(std::uint64_t count, choices& draw);
 /// `input`, with a failure in place of each element for which `fails` holds.
 chain failing(const chain& input, const std::function<bool(std::int64_t)>& fails, choices& draw);
 
+/// A source and a few subjects. `tuning` changes only what must not change the output.
+chain random_chain(std::uint64_t seed, std::uint64_t tuning);
+
+/// How many random chains to try: LEVADA_CHAINS, or 1000.
+std::uint64_t chain_count();
+
 }  // namespace levada::test

@@ -230,16 +230,19 @@ chain with_skip_errors(const chain& input, choices& /*draw*/) {
   return made;
 }
 
-// An error ends a generator for good, which the tests of errors cover.
+// An error that is not skipped ends a generator for good, which the tests of errors cover.
 chain with_transform(const chain& unguarded, choices& draw) {
-  const chain input = unguarded.may_fail ? with_skip_errors(unguarded, draw) : unguarded;
-  return input.then(input.real | levada::transform(&add_pairs), [](const cells& all) {
+  const bool guard_first = unguarded.may_fail && draw.shape.chance(0.3);
+  const chain input = guard_first ? with_skip_errors(unguarded, draw) : unguarded;
+  const chain made = input.then(input.real | levada::transform(&add_pairs), [](cells all) {
+    std::erase_if(all, [](cell each) { return each.failed; });
     cells sums((all.size() + 1) / 2);
     for (std::size_t i = 0; i < all.size(); ++i) {
       sums[i / 2].value += all[i].value;
     }
     return sums;
   });
+  return made.may_fail ? with_skip_errors(made, draw) : made;
 }
 
 chain with_prefetch(const chain& input, choices& draw) {

@@ -2,11 +2,8 @@
 
 #include <atomic>
 #include <cstdint>
-#include <exception>
-#include <mutex>
 #include <optional>
 #include <string_view>
-#include <vector>
 
 #include <levada/async/executor.hpp>
 #include <levada/base/trace.hpp>
@@ -69,10 +66,6 @@ class stream_context {
   /// A channel that carries nothing, and closes at `drain`: for a source that waits.
   [[nodiscard]] receiver<char>& drained() noexcept { return drained_; }
 
-  /// See `stage::throw_break`. From any thread.
-  void note_break(const std::exception_ptr& failure);
-  [[nodiscard]] bool is_break(const std::exception_ptr& failure);
-
   detail::executor* executor = nullptr;  ///< Set when the stream starts.
   call_gate gate;
   memory_budget memory;
@@ -86,8 +79,6 @@ class stream_context {
   std::atomic<bool> draining_{false};
   sender<char> drain_;
   receiver<char> drained_;
-  std::mutex breaks_mutex_;
-  std::vector<std::exception_ptr> breaks_;
 };
 
 }  // namespace levada::detail

@@ -52,6 +52,21 @@ class [[nodiscard]] adaptor {
     return next.attach_(source);
   }
 
+  template <class Source>
+    requires(!is_reader<Source>)
+  friend auto operator|(const Source& /*source*/, const adaptor& next) {
+    constexpr bool is_stage = is_instance<Source, detail::adaptor>;
+    constexpr bool is_stream = is_instance<Source, stream>;
+    static_assert(!is_stage,
+                  "a chain must start with a source, such as levada::range, levada::from or "
+                  "levada::read_csv, but this one starts with a stage");
+    static_assert(!is_stream, "stages are added to a reader, so add them before open()");
+    static_assert(is_stage || is_stream,
+                  "a stage must follow a levada::reader; make one of a container with "
+                  "levada::from, and of a receiver with levada::from_channel");
+    return next;
+  }
+
  private:
   Attach attach_;
 };
@@ -97,5 +112,15 @@ class [[nodiscard]] reader {
 
   detail::shared_recipe plan_;
 };
+
+/// Fails to compile, and says why.
+template <class T, class Other>
+  requires(!detail::is_instance<Other, detail::adaptor>)
+auto operator|(const reader<T>& source, const Other& /*other*/) {
+  static_assert(detail::is_instance<Other, detail::adaptor>,
+                "what follows a reader must be a stage with its parentheses, such as "
+                "levada::cache() or levada::map(function); readers are joined by levada::concat");
+  return source;
+}
 
 }  // namespace levada

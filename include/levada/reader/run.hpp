@@ -122,6 +122,11 @@ class run {
   }
   [[nodiscard]] std::size_t bytes() const { return bytes(0, size()); }
 
+  /// The storage that holds no element.
+  [[nodiscard]] std::size_t spare_bytes() const noexcept {
+    return (capacity_ - size()) * type_->size;
+  }
+
   [[nodiscard]] void* at(std::size_t index) const noexcept { return address(head_ + index); }
 
  private:

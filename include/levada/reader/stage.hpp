@@ -33,8 +33,13 @@ class stream_context;
 struct stage_counters;
 
 /// Whether `failure` ends the stream, whatever follows: cancellation, the memory limit, a refused
-/// checkpoint or a lack of memory.
+/// checkpoint, a lack of memory, or what `as_fatal` gives. A stage that has thrown one is not run
+/// again: it throws the same for ever.
 bool is_fatal(const std::exception_ptr& failure) noexcept;
+
+/// `failure` in a form that is fatal, and back.
+std::exception_ptr as_fatal(const std::exception_ptr& failure) noexcept;
+std::exception_ptr cause_of(const std::exception_ptr& failure) noexcept;
 
 /// How one stage is opened.
 struct opening {
@@ -141,8 +146,8 @@ class stage {
   /// In a constructor: the stage stands exactly at `how().from`, and can `save` there.
   void arrive() noexcept;
 
-  /// Throws a failure that costs more than its own element: the rest of a file, say. Unlike an
-  /// element's error it is not dropped by `skip` or `shard`, or the data would end in silence.
+  /// Throws a failure that costs more than its own element: the rest of a file, say. Unless a
+  /// `skip_errors` follows it is fatal, or `skip` and `shard` would end the data in silence.
   [[noreturn]] void throw_break(const std::exception_ptr& failure) const;
 
   /// Whether the elements being made were delivered before the checkpoint.

@@ -70,7 +70,8 @@ class [[nodiscard]] next_awaiter : public awaiter<next_awaiter<T>> {
   }
 
   [[gnu::always_inline]] std::optional<T> await_resume() {
-    const stream_core::turn mine = std::move(*turn_);
+    stream_core::turn mine = std::move(*turn_);
+    mine.brief = at_once_;
     if (wait_) [[unlikely]] {
       wait_->await_resume();
       core_->accept();
@@ -101,6 +102,8 @@ struct stream_access;
 /// Destroying it cancels its tasks, and blocks only until the plain user functions that are running
 /// on other threads have returned; none starts afterwards. The rest is freed later, at the latest
 /// with the runtime. A coroutine function that refers to locals needs `co_await close()` instead.
+/// A `next()` that is still waiting throws `usage_error`, and so does one that needs the runtime
+/// after that has gone.
 template <class T>
 class [[nodiscard]] stream {
  public:
@@ -120,11 +123,12 @@ class [[nodiscard]] stream {
   [[nodiscard]] levada::checkpoint checkpoint() const { return core().checkpoint(); }
 
   /// Stops the sources at a record boundary. All that they had given still flows out, and then the
-  /// stream ends. From any thread.
+  /// stream ends. From any thread. A stream that is still resuming ends at once.
   void drain() const { core().drain(); }
 
   /// Discards what was read ahead, and waits until every task has ended and every file is closed,
-  /// even if cancelled. The stream is then at its end.
+  /// even if cancelled. The stream is then at its end. Awaited in one of the stream's own
+  /// functions, it would wait for itself: use `drain` there.
   task<void> close() { return core().close(); }
 
   /// What each stage has done so far, and which is the bottleneck. From any thread.
@@ -153,8 +157,7 @@ struct stream_access {
   }
 };
 
-/// Hands each run to `take`, which consumes from it and gives false to stop. Then closes the
-/// stream, whatever happened.
+/// See `stream_core::consume`.
 task<void> consume_runs(stream_core& source, const std::function<task<bool>(run&)>& take);
 
 }  // namespace detail

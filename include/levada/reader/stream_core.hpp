@@ -41,21 +41,27 @@ struct opening;
 class stream_core {
  public:
   /// Marks the stream as in use, until destroyed. Throws if it already is.
+  /// If the stream is destroyed meanwhile, this keeps its core alive.
   class turn {
    public:
     explicit turn(stream_core& core) : core_(&core) {
       // Acquire and release order one consumer's use before the next one's.
-      if (core.in_use_.exchange(true, std::memory_order_acquire)) [[unlikely]] {
+      if (core.use_.exchange(use::taken, std::memory_order_acquire) != use::free) [[unlikely]] {
         throw_overlap();
       }
     }
     turn(turn&& other) noexcept : core_(std::exchange(other.core_, nullptr)) {}
     turn& operator=(turn&&) = delete;
     ~turn() {
-      if (core_ != nullptr) {
-        core_->in_use_.store(false, std::memory_order_release);
+      if (core_ != nullptr && brief) [[likely]] {
+        core_->use_.store(use::free, std::memory_order_release);
+      } else if (core_ != nullptr) {
+        core_->end_turn();
       }
     }
+
+    /// No other code has run since the turn began, so it can end more cheaply.
+    bool brief = false;
 
    private:
     stream_core* core_;
@@ -93,6 +99,10 @@ class stream_core {
   /// All of the above, for a consumer that takes whole runs.
   task<bool> refill();
 
+  /// Hands each run to `take`, which consumes from it and gives false to stop. Then closes the
+  /// stream, whatever happened.
+  task<void> consume(const std::function<task<bool>(run&)>& take);
+
   [[nodiscard]] levada::checkpoint checkpoint() const;
   [[nodiscard]] stream_stats stats() const;
   void drain() noexcept;
@@ -104,14 +114,19 @@ class stream_core {
  private:
   class driver;
 
+  enum class use : unsigned char { free, taken, abandoned };
+
   stream_core(std::shared_ptr<driver> chain, position start);
 
   [[noreturn]] static void throw_overlap();
+  void end_turn() noexcept;
+  task<bool> refill_in_turn();
+  task<void> close_in_turn();
   [[nodiscard]] position where() const noexcept;
   [[nodiscard]] const levada::checkpoint::fingerprint& chain() const;
 
   run ready_;
-  std::atomic<bool> in_use_{false};
+  std::atomic<use> use_{use::free};
   std::exception_ptr failure_;
   bool ended_ = false;
   bool pulling_ = false;

@@ -62,7 +62,8 @@ class [[nodiscard]] blocking_stream {
     detail::stream_core& core = detail::stream_access::core(stream_);
     for (;;) {
       {
-        const detail::stream_core::turn mine(core);
+        detail::stream_core::turn mine(core);
+        mine.brief = true;
         if (!core.ready().empty()) [[likely]] {
           return detail::take_next<T>(core);
         }

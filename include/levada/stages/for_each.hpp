@@ -7,18 +7,19 @@
 #include <levada/stages/user_function.hpp>
 
 namespace levada {
+namespace detail {
 
-/// Calls `function` on each remaining element, in order and in the awaiting task. It may be a
-/// coroutine, and mutable. The stream is closed before this returns or throws.
-template <class T, class Function>
-task<void> for_each(stream<T> source, Function function) {
-  static_assert(detail::takes<Function, T>, "for_each's function must take the reader's element");
-  const std::function<task<bool>(detail::run&)> take =
-      [&function](detail::run& ready) -> task<bool> {
-    const detail::fiber& self = co_await detail::this_fiber();
+/// `Stream` is a `stream<T>`, or a reference to one.
+template <class T, class Stream, class Function>
+task<void> for_each_in(Stream source, Function function) {
+  static_assert(takes<Function, T>, "for_each's function must take the reader's element");
+  const std::function<task<bool>(run&)> take = [&function](run& ready) -> task<bool> {
+    const fiber& self = co_await this_fiber();
     while (!ready.empty() && !self.cancel_requested()) {
-      T element = ready.take<T>();
-      if constexpr (detail::is_task<detail::call_result<Function, T>>) {
+      [[maybe_unused]] T element = ready.take<T>();
+      if constexpr (!takes<Function, T>) {
+        break;
+      } else if constexpr (is_task<call_result<Function, T>>) {
         co_await detail::call_with(function, element);
       } else {
         detail::call_with(function, element);
@@ -26,7 +27,23 @@ task<void> for_each(stream<T> source, Function function) {
     }
     co_return true;
   };
-  co_await detail::consume_runs(detail::stream_access::core(source), take);
+  co_await detail::consume_runs(stream_access::core(source), take);
+}
+
+}  // namespace detail
+
+/// Calls `function` on each remaining element, in order and in the awaiting task. It may be a
+/// coroutine, and mutable. The stream is closed before this returns or throws.
+template <class T, class Function>
+task<void> for_each(stream<T>&& source, Function function) {
+  return detail::for_each_in<T, stream<T>>(std::move(source), std::move(function));
+}
+
+/// The same for a stream that stays the caller's, for `drain`, `stats` and `checkpoint`. That is
+/// the place after the last element that `function` was given, also after a cancellation.
+template <class T, class Function>
+task<void> for_each(stream<T>& source, Function function) {
+  return detail::for_each_in<T, stream<T>&>(source, std::move(function));
 }
 
 /// The same for all the elements of epoch 0.

@@ -51,19 +51,24 @@ class source_pass final : public generator_pass {
 /// resume replays it from its start. An exception ends the pass.
 template <class Function>
 auto generate(Function function) {
+  constexpr bool takes_nothing = std::invocable<const Function&>;
   static_assert(
-      std::invocable<const Function&>,
+      takes_nothing,
       "generate's function must take nothing and not be mutable; keep state in its locals");
-  using generator = std::invoke_result_t<const Function&>;
-  static_assert(detail::is_instance<generator, async_generator>,
-                "generate's function must return a levada::async_generator");
-  using output = typename generator::value_type;
-  const auto start = [function = detail::share_function(std::move(function))](
-                         detail::stream_core::handle /*input*/) {
-    return std::make_unique<detail::source_pass<output>>(std::invoke(*function));
-  };
-  return detail::reader_of<output>(
-      detail::generator_recipe("generate", {}, detail::run_type_of<output>, start));
+  if constexpr (takes_nothing) {
+    using generator = std::invoke_result_t<const Function&>;
+    static_assert(detail::is_instance<generator, async_generator>,
+                  "generate's function must return a levada::async_generator");
+    if constexpr (detail::is_instance<generator, async_generator>) {
+      using output = typename generator::value_type;
+      const auto start = [function = detail::share_function(std::move(function))](
+                             detail::stream_core::handle /*input*/) {
+        return std::make_unique<detail::source_pass<output>>(std::invoke(*function));
+      };
+      return detail::reader_of<output>(
+          detail::generator_recipe("generate", {}, detail::run_type_of<output>, start));
+    }
+  }
 }
 
 }  // namespace levada

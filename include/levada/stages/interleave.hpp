@@ -32,17 +32,25 @@ shared_recipe unwrap_reader(run& in) {
   return detail::plan_of(in.take<Reader>());
 }
 
-/// `source | map(function)`, as a part of the stage after it.
-template <class T, class Function>
-auto attach_hidden_map(const reader<T>& source, std::shared_ptr<const Function> function) {
+/// Whether `Function` takes a `T`. Otherwise it fails to compile, and says why.
+template <class Function, class T>
+constexpr bool check_takes() {
   if constexpr (!takes<const Function, T>) {
     static_assert(detail::refuse_mutable<Function, T>(),
                   "the function must take the reader's element");
   }
-  using caller = elementwise<T, Function>;
-  using output = typename caller::output;
-  return detail::reader_of<output>(detail::hidden_map(detail::plan_of(source), run_type_of<output>,
-                                                      caller::work(std::move(function))));
+  return takes<const Function, T>;
+}
+
+/// What `Function` makes of a `T`.
+template <class Function, class T>
+using mapped_to = typename given<call_result<const Function, T>>::type;
+
+/// `source | map(function)`, as a part of the stage after it.
+template <class T, class Function>
+shared_recipe attach_hidden_map(const reader<T>& source, std::shared_ptr<const Function> function) {
+  return detail::hidden_map(detail::plan_of(source), run_type_of<mapped_to<Function, T>>,
+                            elementwise<T, Function>::work(std::move(function)));
 }
 
 }  // namespace detail
@@ -54,13 +62,20 @@ template <class Function>
 auto interleave(Function open_one, interleave_options options = {}) {
   return detail::adaptor([open_one = detail::share_function(std::move(open_one)),
                           options]<class T>(const reader<T>& source) {
-    const auto readers = detail::attach_hidden_map(source, open_one);
-    using inner = typename decltype(readers)::value_type;
-    static_assert(detail::is_reader<inner>, "interleave's function must return a levada::reader");
-    using output = typename inner::value_type;
-    return detail::reader_of<output>(
-        detail::interleave_recipe(detail::plan_of(readers), detail::run_type_of<output>,
-                                  &detail::unwrap_reader<inner>, options));
+    if constexpr (!detail::check_takes<Function, T>()) {
+      return source;
+    } else {
+      using inner = detail::mapped_to<Function, T>;
+      static_assert(detail::is_reader<inner>, "interleave's function must return a levada::reader");
+      if constexpr (detail::is_reader<inner>) {
+        using output = typename inner::value_type;
+        return detail::reader_of<output>(detail::interleave_recipe(
+            detail::attach_hidden_map(source, open_one), detail::run_type_of<output>,
+            &detail::unwrap_reader<inner>, options));
+      } else {
+        return source;
+      }
+    }
   });
 }
 

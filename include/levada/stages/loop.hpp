@@ -13,7 +13,7 @@
 namespace levada {
 
 struct loop_options {
-  /// The most elements that circulate.
+  /// The most elements that circulate. Fewer do, if more would pass the memory limit.
   natural in_flight = 32;
   /// The most elements held, with those that have left but wait for an earlier one.
   /// By default 16 times `in_flight`.

@@ -27,6 +27,20 @@ auto scan_step(const Function& function, State& state, T& element) {
   }
 }
 
+/// Whether `Function` can be a step of `scan`. Otherwise it fails to compile, and says why.
+template <class State, class Function, class T>
+constexpr bool check_scan_function() {
+  constexpr bool takes_both = std::invocable<const Function&, State&, T&&>;
+  static_assert(takes_both,
+                "scan's function must take the state and the reader's element, and not be mutable");
+  if constexpr (takes_both) {
+    constexpr bool gives = !std::is_void_v<std::invoke_result_t<const Function&, State&, T&&>>;
+    static_assert(gives, "scan's function must return the output for the element");
+    return gives;
+  }
+  return false;
+}
+
 }  // namespace detail
 
 /// A map with state, which starts each pass as a copy of `initial`. The function is one of:
@@ -37,28 +51,29 @@ auto scan_step(const Function& function, State& state, T& element) {
 /// A resume replays the input from its start.
 template <class State, class Function>
 auto scan(State initial, Function function) {
-  return detail::adaptor(
-      [initial = detail::share_function(std::move(initial)),
-       function = detail::share_function(std::move(function))]<class T>(const reader<T>& source) {
-        static_assert(
-            std::invocable<const Function&, State&, T&&>,
-            "scan's function must take the state and the reader's element, and not be mutable");
-        using output =
-            decltype(detail::scan_step(*function, std::declval<State&>(), std::declval<T&>()));
-        const auto start = [initial, function]() -> detail::scanner {
-          return [state = *initial, function](detail::run& in, detail::run& out, std::size_t count,
-                                              detail::call_gate& gate) mutable {
-            const detail::call_gate::pass pass(gate);
-            detail::conversion<T, output> books(in, out, count);
-            for (std::size_t i = 0; i < count; ++i) {
-              pass.check();
-              books.make([&] { return detail::scan_step(*function, state, books.use()); });
-            }
-          };
+  return detail::adaptor([initial = detail::share_function(std::move(initial)),
+                          function = detail::share_function(std::move(function))]<class T>(
+                             const reader<T>& source) {
+    if constexpr (detail::check_scan_function<State, Function, T>()) {
+      using output =
+          decltype(detail::scan_step(*function, std::declval<State&>(), std::declval<T&>()));
+      const auto start = [initial, function]() -> detail::scanner {
+        return [state = *initial, function](detail::run& in, detail::run& out, std::size_t count,
+                                            detail::call_gate& gate) mutable {
+          const detail::call_gate::pass pass(gate);
+          detail::conversion<T, output> books(in, out, count);
+          for (std::size_t i = 0; i < count; ++i) {
+            pass.check();
+            books.make([&] { return detail::scan_step(*function, state, books.use()); });
+          }
         };
-        return detail::reader_of<output>(
-            detail::scan_recipe(detail::plan_of(source), detail::run_type_of<output>, start));
-      });
+      };
+      return detail::reader_of<output>(
+          detail::scan_recipe(detail::plan_of(source), detail::run_type_of<output>, start));
+    } else {
+      return source;
+    }
+  });
 }
 
 }  // namespace levada

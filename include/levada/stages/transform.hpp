@@ -25,25 +25,31 @@ class transform_pass final : public generator_pass {
 
 /// A stage of the user's own: `function` takes the input as a `stream<T>&`, and returns an
 /// `async_generator`. Each pass calls it anew, and a resume replays it from its start.
-/// An exception ends the pass.
+/// An exception ends the pass. If a `skip_errors` follows, the input's failed elements go straight
+/// to it, and the generator does not see them.
 template <class Function>
 auto transform(Function function) {
-  return detail::adaptor([function = detail::share_function(std::move(function))]<class T>(
-                             const reader<T>& source) {
-    static_assert(
-        detail::takes<const Function, stream<T>>,
-        "transform's function must take a levada::stream of the reader's elements, and not "
-        "be mutable; keep state in its locals");
-    using generator = detail::call_result<const Function, stream<T>>;
-    static_assert(detail::is_instance<generator, async_generator>,
-                  "transform's function must return a levada::async_generator");
-    using output = typename generator::value_type;
-    const auto start = [function](detail::stream_core::handle input) {
-      return std::make_unique<detail::transform_pass<T, generator>>(*function, std::move(input));
-    };
-    return detail::reader_of<output>(detail::generator_recipe(
-        "transform", {detail::plan_of(source)}, detail::run_type_of<output>, start));
-  });
+  return detail::adaptor(
+      [function = detail::share_function(std::move(function))]<class T>(const reader<T>& source) {
+        static_assert(
+            detail::takes<const Function, stream<T>>,
+            "transform's function must take a levada::stream of the reader's elements, and not "
+            "be mutable; keep state in its locals");
+        if constexpr (detail::takes<const Function, stream<T>>) {
+          using generator = detail::call_result<const Function, stream<T>>;
+          static_assert(detail::is_instance<generator, async_generator>,
+                        "transform's function must return a levada::async_generator");
+          if constexpr (detail::is_instance<generator, async_generator>) {
+            using output = typename generator::value_type;
+            const auto start = [function](detail::stream_core::handle input) {
+              return std::make_unique<detail::transform_pass<T, generator>>(*function,
+                                                                            std::move(input));
+            };
+            return detail::reader_of<output>(detail::generator_recipe(
+                "transform", {detail::plan_of(source)}, detail::run_type_of<output>, start));
+          }
+        }
+      });
 }
 
 }  // namespace levada

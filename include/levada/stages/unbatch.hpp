@@ -54,7 +54,11 @@ inline auto unbatch() {
   return detail::adaptor([]<class T>(const reader<T>& source) {
     static_assert(detail::splittable<T>,
                   "unbatch needs a reader of containers or of record batches");
-    return detail::attach_split<T>("unbatch", detail::plan_of(source));
+    if constexpr (detail::splittable<T>) {
+      return detail::attach_split<T>("unbatch", detail::plan_of(source));
+    } else {
+      return source;
+    }
   });
 }
 

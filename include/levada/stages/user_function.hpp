@@ -50,7 +50,7 @@ struct given<task<T>> {
 /// otherwise.
 template <class Function, class T, class... Rest>
 constexpr bool refuse_mutable() {
-  constexpr bool is_mutable = takes<Function, T, Rest...>;
+  constexpr bool is_mutable = takes<Function, T, Rest...> && !takes<const Function, T, Rest...>;
   static_assert(!is_mutable,
                 "a stage's function must not be a mutable lambda: a resume replays it, and needs "
                 "the same result for the same element. Keep state in levada::scan instead");

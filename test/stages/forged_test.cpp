@@ -1,0 +1,95 @@
+// A checkpoint whose check is right and whose numbers are absurd may give any elements, or a
+// checkpoint_error. It must not crash, leak or hang.
+
+#include <boost/json.hpp>
+#include <fmt/core.h>
+
+#include "stages/model.hpp"
+#include "stages/stages_test.hpp"
+
+namespace levada::test {
+namespace {
+
+void list_numbers(boost::json::value& part, std::vector<boost::json::value*>& into) {
+  if (part.is_number()) {
+    into.push_back(&part);
+  } else if (part.is_array()) {
+    for (boost::json::value& each : part.get_array()) {
+      list_numbers(each, into);
+    }
+  } else if (part.is_object()) {
+    for (boost::json::key_value_pair& member : part.get_object()) {
+      list_numbers(member.value(), into);
+    }
+  }
+}
+
+std::string forged(const std::string& text, random_generator& random) {
+  boost::json::object content = boost::json::parse(text, {}, {.max_depth = 1000}).as_object();
+  std::vector<boost::json::value*> all;
+  list_numbers(content.at("position"), all);
+  for (std::uint64_t changes = 1 + random.below(3); changes != 0; --changes) {
+    boost::json::value& number = *all.at(random.below(all.size()));
+    const auto was = number.to_number<std::uint64_t>();
+    const std::array<std::uint64_t, 7> absurd{
+        0, was + 1, was - 1, random.below(30), 1ULL << 40U, 1ULL << 63U, ~random.below(4)};
+    number = absurd.at(random.below(absurd.size()));
+  }
+  content.erase("check");
+  const std::uint64_t check = detail::digest(boost::json::serialize(content));
+  content["check"] = fmt::format("{:016x}", check);
+  return boost::json::serialize(content);
+}
+
+task<void> read_and_save(stream<token> source, std::uint64_t count, std::string& saved) {
+  try {
+    for (; count != 0; --count) {
+      co_await source.next();
+      saved = source.checkpoint().to_string();
+    }
+  } catch (const planted_error&) {
+    saved = source.checkpoint().to_string();
+  }
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_CASE(a_forged_checkpoint_does_no_harm) {
+  int resumed = 0;
+  int refused = 0;
+  for_each_seed(chain_count() / 4, [&](std::uint64_t seed) {
+    random_generator random(seed);
+    reader<token> source = random_chain(seed, seed).real;
+    if (random.chance(0.3)) {
+      source = source | levada::repeat() | levada::shuffle(3);
+    }
+    std::string saved;
+    simulation({.seed = seed}).block_on(read_and_save(source.open(), 1 + random.below(9), saved));
+    for (int attempt = 0; attempt < 6; ++attempt) {
+      const std::string text = forged(saved, random);
+      BOOST_TEST_CHECKPOINT("seed " << seed << ": " << text);
+      std::string next;
+      const auto resume = [&]() -> task<void> {
+        try {
+          stream<token> opened = source.open({.from = checkpoint::parse(text)});
+          co_await read_and_save(std::move(opened), 12, next);
+          ++resumed;
+        } catch (const checkpoint_error& failure) {
+          BOOST_TEST(!says(failure.what(), "its check"));
+          ++refused;
+        } catch (const data_error& failure) {
+          BOOST_TEST(says(failure.what(), "zip"));
+        } catch (const cancelled&) {
+          BOOST_TEST(says(text, "repeat()"));  // It skips towards a place that is far away.
+        }
+      };
+      simulation({.seed = seed, .cancel_at_step = says(text, "repeat()") ? 60 : automatic.value()})
+          .block_on(resume());
+    }
+  });
+  BOOST_TEST(token::alive == 0);
+  BOOST_TEST_MESSAGE(resumed << " resumed, and " << refused << " were refused");
+  BOOST_TEST(resumed > 0);
+}
+
+}  // namespace levada::test
