@@ -147,6 +147,7 @@ test_sanitized() {
   local name=$1 sanitizers=$2 flags=$3
   shift 3
   install_packages "${build_packages[@]}" "${test_packages[@]}" "${sanitizer_packages[@]}"
+  export LEVADA_CHAINS=${LEVADA_CHAINS:-200}
   export UBSAN_OPTIONS=${UBSAN_OPTIONS:-print_stacktrace=1}
   CXX=${CXX:-clang++-19} configure_and_test "$name" "-g1 $flags" -Dbuildtype=plain \
     "-Db_sanitize=$sanitizers" -Db_lundef=false --no-suite training "$@"

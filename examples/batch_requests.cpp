@@ -31,9 +31,9 @@ levada::task<void> ask(levada::sender<request> server, int question) {
   co_await levada::sleep_for(question * question * 50us);  // First a rush, then a trickle.
   auto [reply, answers] = levada::make_channel<int>(1);
   request asked{question, std::move(reply)};
-  std::ignore = co_await server.send(std::move(asked));
+  const bool delivered = co_await server.send(std::move(asked));
   const std::optional<int> square = co_await answers.receive();
-  if (square != question * question) {
+  if (!delivered || square != question * question) {
     throw std::runtime_error("no right answer to question " + std::to_string(question));
   }
 }

@@ -40,8 +40,9 @@ struct shape<std::tuple<graph_value<T>...>> {
   }
 
   static as_tuple from_ports([[maybe_unused]] const ports& sources) {
-    [[maybe_unused]] std::size_t position = 0;
-    return as_tuple{graph_value<T>(sources[position++])...};  // Braces evaluate in order.
+    return [&]<std::size_t... Position>(std::index_sequence<Position...> /*positions*/) {
+      return as_tuple{graph_value<T>(sources[Position])...};
+    }(std::index_sequence_for<T...>());
   }
 };
 

@@ -132,7 +132,7 @@ concept asio_failure =
 template <class... Values>
 auto asio_values(Values&... values) {
   if constexpr (sizeof...(Values) == 1) {
-    return (std::move(values), ...);
+    return std::get<0>(std::tuple<Values...>(std::move(values)...));
   } else if constexpr (sizeof...(Values) > 1) {
     return std::tuple<Values...>(std::move(values)...);
   }
