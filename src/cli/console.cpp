@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdio>
 #include <mutex>
-#include <set>
+#include <vector>
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -22,7 +22,7 @@ namespace {
 
 std::mutex console_mutex;
 std::size_t bar_width = 0;  // Of what stands on the last line now.
-std::set<std::string_view> flag_names;
+std::vector<option_entry> spoken_options;
 
 /// Replaces the bar by `text`. It needs no escape sequence, so any terminal will do.
 void draw_over_bar(const std::string& text, bool is_bar) {
@@ -33,18 +33,28 @@ void draw_over_bar(const std::string& text, bool is_bar) {
   std::fwrite(all.data(), 1, all.size(), stderr);
 }
 
-/// The library speaks of "the option max_depth" or ".max_depth".
-std::string with_flags(std::string message) {
-  for (const std::string_view lead : {"the option ", " ."}) {
-    for (std::size_t at = message.find(lead); at != message.npos; at = message.find(lead, at + 1)) {
-      const std::size_t start = at + lead.size();
-      const std::size_t end =
-          std::min(message.find_first_not_of("abcdefghijklmnopqrstuvwxyz_", start), message.size());
-      const std::string name = message.substr(start, end - start);
-      if (flag_names.contains(name)) {
-        message.replace(at, end - at, (lead == " ." ? " " : "") + flag_for(name));
-      }
+void replace_phrase(std::string& message, const std::string& phrase, const std::string& by) {
+  for (std::size_t at = message.find(phrase); at != message.npos;
+       at = message.find(phrase, at + 1)) {
+    const char next = message[at + phrase.size()];
+    if (next != '_' && (next < 'a' || next > 'z')) {
+      message.replace(at, phrase.size(), by);
     }
+  }
+}
+
+/// The library speaks of options as C++ has them.
+std::string with_flags(std::string message) {
+  for (const option_entry& option : spoken_options) {
+    const std::string flag = flag_for(option.name);
+    const std::string phrase = fmt::format("the option {}", option.name);
+    replace_phrase(message, "turn " + phrase + " on", "give " + flag);
+    replace_phrase(
+        message, "turn " + phrase + " off",
+        option.kind == option_kind::toggle ? "give --no-" + flag.substr(2) : "leave out " + flag);
+    replace_phrase(message, phrase, flag);
+    replace_phrase(message, fmt::format("open the stream with a larger .{}", option.name),
+                   "raise " + flag);
   }
   return message;
 }
@@ -99,9 +109,7 @@ task<void> keep_drawing(reader<record> files) {
 
 void speak_of_flags(const command& chosen) {
   for (const option_group& group : chosen.groups) {
-    for (const option_entry& each : group.options) {
-      flag_names.insert(each.name);
-    }
+    spoken_options.insert(spoken_options.end(), group.options.begin(), group.options.end());
   }
 }
 

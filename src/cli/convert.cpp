@@ -82,7 +82,7 @@ std::vector<option_group> convert_options() {
       {writing,
        {"Choosing records",
         {{"shuffle", option_kind::count, "Shuffle with a buffer of so many records"},
-         {"permute", option_kind::flag, "Shuffle exactly; the input must be uncompressed"},
+         {"permute", option_kind::flag, "Shuffle exactly; implies --indexed"},
          {"seed", option_kind::count, "Decides the order of either (0)"},
          {"take", option_kind::count, "Stop after so many records"},
          {"memory_limit", option_kind::size, "For buffers (a quarter of the memory)"},

@@ -1,6 +1,9 @@
 #include <csignal>
 #include <vector>
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <levada/async/race.hpp>
 #include <levada/async/signal.hpp>
 #include <levada/runtime/runtime.hpp>
@@ -19,6 +22,16 @@ std::vector<command> all_commands() {
       cat_command(), count_command(), inspect_command(), convert_command(),
       run_command(), check_command(), draw_command(),    ops_command(),
   };
+}
+
+/// The next file to be opened would take the number of a standard stream that is closed. This gives
+/// it one that fails as a closed one does.
+void hold_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(stream, F_GETFD) < 0) {
+      ::open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    }
+  }
 }
 
 /// Those that end a command, but for any that its parent chose to have ignored, as `nohup` does.
@@ -78,5 +91,6 @@ int run_arguments(int count, const char* const* arguments) {
 
 int main(int count, char** arguments) {
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on file sizes is then an error like a full disk.
+  levada::cli::hold_closed_streams();
   return levada::cli::run_arguments(count, arguments);
 }

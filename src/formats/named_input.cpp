@@ -25,6 +25,11 @@ const format_entry* choose_input_format(const std::vector<file_entry>& files,
   const format_entry* const first = format_of_path(files.front().path);
   for (const file_entry& each : files) {
     const format_entry* const announced = format_of_path(each.path);
+    if (names_foreign_codec(each.path)) {
+      throw usage_error(fmt::format(
+          "{}: a compressed file must be gzip or zstd; unpack this one, perhaps into a pipe",
+          each.name()));
+    }
     if (announced == nullptr) {
       throw usage_error(
           fmt::format("{}: the name does not tell the format; give the option format "

@@ -90,12 +90,14 @@ class Usage(CommandTest):
     def test_bad_usage_exits_2(self):
         self.write("a.dat", "")
         self.write("a.txt", "")
+        self.write("a.csv.xz", "")
         for line, cause in [
             ("", "is missing"),
             ("dog", '"dog"'),
             ("cat", "PATH"),
             ("cat people.csv --colour", "--colour"),
             ("cat a.dat", "--format"),
+            ("cat a.csv.xz", "gzip or zstd"),
             ("cat a.txt people.csv", "one format"),
             ("cat people.csv --format xml", "tfrecord"),
             ("cat a.txt --no-header", "--header does not apply to reading lines"),
@@ -114,7 +116,7 @@ class Usage(CommandTest):
         ]:
             with self.subTest(line):
                 self.refuses(line, 2, cause)
-        self.assertEqual(sorted(self.content_of(".")), ["a.dat", "a.txt", "people.csv"])
+        self.assertEqual(sorted(self.content_of(".")), ["a.csv.xz", "a.dat", "a.txt", "people.csv"])
 
 
 class Reading(CommandTest):
@@ -139,6 +141,13 @@ class Reading(CommandTest):
         self.write("a.txt", b"caf\xe9\n")
         self.refuses("cat a.txt", 1, "--encoding")
         self.assertEqual(self.cat("a.txt --encoding latin1"), [{"text": "caf\xe9"}])
+        self.write("a.csv", "1,2\n3,4\n")
+        self.refuses("cat a.csv", 1, "give --no-header if it is one, or give --header if")
+        self.assertEqual(self.levada("count a.csv --no-header")[0], "2\n")
+        self.assertEqual(self.levada("count a.csv --header")[0], "1\n")
+        self.refuses(
+            "convert people.csv -o - --shuffle 9 --memory-limit 1", 1, "raise --memory-limit"
+        )
         self.write("b.txt", "x" * 2000)
         self.refuses("count b.txt --max-record-bytes 1K", 1, "--max-record-bytes")
         self.assertEqual(self.levada("count b.txt --max-record-bytes 2KiB")[0], "1\n")
@@ -171,6 +180,10 @@ class Process(CommandTest):
             process.stdout.close()
             self.assertEqual(b"Broken pipe" in process.stderr.read(), status != 0)
             self.assertEqual(process.wait(), status)
+
+    def test_a_closed_standard_stream_is_an_error(self):
+        self.refuses("cat -f lines -", 1, "standard input", preexec_fn=lambda: os.close(0))
+        self.refuses("cat people.csv", 1, "standard output", preexec_fn=lambda: os.close(1))
 
     def test_cat_keeps_up_with_a_live_pipe_and_stops_at_an_interrupt(self):
         process = self.start(
@@ -244,6 +257,42 @@ class Converting(CommandTest):
         self.refuses("convert people.csv -o a.jsonl", 1, "--overwrite")
         self.levada("convert a.jsonl -o a.jsonl --overwrite --take 1")
         self.assertEqual(self.cat("a.jsonl"), RECORDS[:1])
+
+    def test_random_records_survive_each_format(self):
+        draw = random.Random(5)
+
+        def some(make):
+            return [make() for _ in range(draw.randrange(4))]
+
+        def text():
+            return "".join(draw.choices('ab"\\/\n\r\0\x7f é\u2028€😀', k=draw.randrange(40)))
+
+        def integer():
+            return draw.randrange(-(2**63), 2**63) >> draw.randrange(64)
+
+        records = [
+            {
+                'a "text"': text(),
+                "texts": some(text),
+                "lists": some(lambda: some(integer)),
+                "maybe": draw.choice([None, integer()]),
+                "real": draw.random() * 10.0 ** draw.randrange(-300, 300),
+            }
+            for _ in range(200)
+        ]
+        self.write("a.jsonl", "".join(json.dumps(each) + "\n" for each in records))
+        self.assertEqual(self.cat("a.jsonl"), records)
+
+        self.levada("convert a.jsonl -o a.tar")
+        for sample, record in zip(self.cat("a.tar"), records, strict=True):
+            for name, value in record.items():
+                as_it_is = value is None or isinstance(value, str)
+                self.assertEqual(sample[name] if as_it_is else json.loads(sample[name]), value)
+
+        schema = "texts:text[],lists:int64[][],maybe:int64"
+        self.levada(f"convert a.jsonl --schema {schema} -o a.tfrecord")
+        wanted = [{name: each[name] for name in ["texts", "lists", "maybe"]} for each in records]
+        self.assertEqual(self.cat(f"a.tfrecord --schema {schema}"), wanted)
 
     def test_other_tools_read_what_it_writes(self):
         texts = noisy_lines(300).splitlines()

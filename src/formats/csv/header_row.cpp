@@ -68,7 +68,7 @@ class header_search {
     if (evidence_for(header).words == 0 && has_number_for_name(header)) {
       throw data_error(fmt::format(
           "line {} must have the names of the columns, but looks like a record; turn the option "
-          "header off if it is one, or on if these are names",
+          "header off if it is one, or turn the option header on if these are names",
           rows_[header].line));
     }
   }

@@ -75,9 +75,7 @@ task<void> block_store::create_file() {
 task<void> block_store::recover() {
   const auto lost = [](const std::string& path) {
     return checkpoint_error(
-        fmt::format("the checkpoint counts on {}, but that is missing or has changed; to start "
-                    "anew, remove the checkpoint",
-                    path));
+        fmt::format("the checkpoint counts on {}, but that is missing or has changed", path));
   };
   for (std::uint64_t shard = 0; shard + 1 < state_.files; ++shard) {
     const std::optional<file_status> found = co_await status_of(plan_.path_of(shard));

@@ -24,7 +24,6 @@ constexpr std::array<codec_ending, 5> codec_endings{{{".gz", "", output_codec::g
                                                      {".zst", "", output_codec::zstd},
                                                      {".zstd", "", output_codec::zstd}}};
 
-/// Endings that promise a compression which the file would not have.
 constexpr std::array<std::string_view, 6> foreign_endings{".bz2", ".xz",  ".lz4",
                                                           ".br",  ".zip", ".7z"};
 
@@ -66,6 +65,11 @@ output_codec codec_of_path(std::string_view path) {
   return found == nullptr ? output_codec::none : found->codec;
 }
 
+bool names_foreign_codec(std::string_view path) {
+  const std::string name = lower_file_name(path);
+  return std::ranges::any_of(foreign_endings, [&](auto ending) { return name.ends_with(ending); });
+}
+
 std::string plain_file_name(std::string_view path) {
   std::string name = lower_file_name(path);
   if (const codec_ending* const found = find_codec_ending(name)) {
@@ -84,12 +88,11 @@ output_plan::output_plan(output_format kind, std::string pattern, const write_op
   options.level = compression_level(codec, given.level);
   at_least_one(options.records_per_shard, "the option records_per_shard");
 
-  const std::string name = lower_file_name(path);
-  if (name.empty()) {
+  if (path.empty() || path.ends_with('/')) {
     throw usage_error(
         fmt::format("the path to write must name a file, but is {}", in_quotes(path)));
   }
-  if (std::ranges::any_of(foreign_endings, [&](auto ending) { return name.ends_with(ending); })) {
+  if (names_foreign_codec(path)) {
     throw usage_error(fmt::format("{}: a compressed file's name must end in .gz or .zst", path));
   }
   const std::size_t braces = path.find("{}");

@@ -33,6 +33,9 @@ struct output_plan {
 /// The compression that a file's name asks for, in any letter case.
 output_codec codec_of_path(std::string_view path);
 
+/// Whether it asks for one that Levada lacks, such as xz.
+bool names_foreign_codec(std::string_view path);
+
 /// The last part of a path in lower case, without the ending of its compression.
 std::string plain_file_name(std::string_view path);
 

@@ -133,7 +133,9 @@ task<write_summary> write_reader(reader<record> source, output_plan plan) {
     stream<record> records = source.open(where);
     co_return co_await write_and_close(records, plan, store);
   } catch (const checkpoint_error& cause) {
-    throw checkpoint_error(fmt::format("{}: {}", plan.checkpoint, cause.what()));
+    throw checkpoint_error(
+        fmt::format("{}: {}{}", plan.checkpoint, cause.what(),
+                    store.state().input ? "; to start anew, remove the checkpoint" : ""));
   }
 }
 
