@@ -205,6 +205,25 @@ inline void channel_core::push(transfer& from) {
   request.settled = request.moved != 0 || closed_;
 }
 
+bool channel_core::complete_single(transfer* claimed) noexcept {
+  lock_.unlock();
+  if (claimed == nullptr) {
+    return false;
+  }
+  ++claimed->moved;
+  claimed->settled = true;
+  claimed->owner->wake();
+  return true;
+}
+
+bool channel_core::give_to_waiting(void* value) noexcept {
+  transfer* const receiver = claim_single(receivers_);
+  if (receiver != nullptr) {
+    receiver->accept(receiver->items, value);
+  }
+  return complete_single(receiver);
+}
+
 bool channel_core::attempt(transfer& request, wake_list& woken) noexcept {
   try {
     if (!is_send(request)) {
@@ -235,12 +254,19 @@ void channel_core::delist(transfer& request) noexcept {
   request.unlink();
 }
 
+/// True only where `attempt` would move nothing and give false, and much cheaper.
+inline bool channel_core::must_wait(const transfer& request) const noexcept {
+  const bool nothing_to_do =
+      is_send(request) ? size_ == capacity_ && receivers_.empty() : size_ == 0 && senders_.empty();
+  return nothing_to_do && wants_more(request) && !closed_;
+}
+
 bool channel_core::settle_or_park(transfer& request, fiber& self,
                                   std::source_location where) noexcept {
   {
     wake_list woken;
     const std::lock_guard lock(lock_);
-    if (!attempt(request, woken)) {
+    if (must_wait(request) || !attempt(request, woken)) {
       self.site = {is_send(request) ? "room in a channel" : "an element from a channel", where};
       enlist(request, self);
       return self.arm_and_park();
@@ -251,7 +277,7 @@ bool channel_core::settle_or_park(transfer& request, fiber& self,
 
 channel_status channel_core::settle_now(transfer& request) noexcept {
   wake_list woken;
-  const std::lock_guard lock(lock_, std::adopt_lock);
+  const std::lock_guard lock(lock_);
   if (attempt(request, woken)) {
     return status_of_settled(request);
   }

@@ -221,7 +221,8 @@ LEVADA_TEST(ranges_pass_in_order_through_any_capacity) {
       }
     };
     const auto [sent, taken] = co_await levada::all(tx.send_many(values), take());
-    BOOST_TEST(sent == 400U);
+    const std::size_t none = co_await tx.send_many(std::span<int>());
+    BOOST_TEST((sent == 400 && none == 0));
     check_numbers(received, numbers_between(0, 400));
   }
 }

@@ -124,9 +124,7 @@ class sender : public detail::channel_end {
   /// Delivers `value` if that needs no wait. Otherwise says `full` or `closed`, and leaves it.
   send_result try_send(T&& value) const {
     detail::channel_core& channel = core();
-    channel.lock().lock();
-    if (channel.push_quickly(value)) {
-      channel.lock().unlock();
+    if (channel.send_quickly(value)) {
       return send_result(channel_status::done);
     }
     detail::transfer request;
@@ -191,9 +189,7 @@ class receiver : public detail::channel_end {
   receive_result<T> try_receive() const {
     detail::channel_core& channel = core();
     std::optional<T> value;
-    channel.lock().lock();
-    if (channel.pop_quickly(value)) {
-      channel.lock().unlock();
+    if (channel.receive_quickly(value)) {
       return {std::move(value), channel_status::done};
     }
     detail::transfer request;

@@ -3,7 +3,7 @@
 // A channel is a ring of elements and two queues of waiting transfers, under one lock. Senders wait
 // only while the ring is full and receivers only while it is empty, and whoever changes that
 // completes their transfers for them. So a woken task never competes again, and order is kept.
-// Only the case in which nobody waits is a template; the rest moves elements through
+// Only the short cuts for one element are templates; the rest moves elements through
 // `element_type`.
 
 #include <atomic>
@@ -72,54 +72,54 @@ class channel_core {
 
   [[nodiscard]] spin_lock& lock() noexcept { return lock_; }
 
+  // These are short cuts for one element. They give false if they did nothing, and then a
+  // `transfer` must find out why.
+
+  template <class T>
+  [[gnu::always_inline]] bool send_quickly(T& value) noexcept {
+    if constexpr (std::is_nothrow_move_constructible_v<T>) {
+      lock_.lock();
+      if (!receivers_.empty()) [[unlikely]] {
+        return give_to_waiting(std::addressof(value));
+      }
+      if (size_ < capacity_ && !closed_) [[likely]] {
+        push_value(value);
+        lock_.unlock();
+        return true;
+      }
+      lock_.unlock();
+    }
+    return false;
+  }
+
+  template <class T>
+  [[gnu::always_inline]] bool receive_quickly(std::optional<T>& value) noexcept {
+    if constexpr (std::is_nothrow_move_constructible_v<T>) {
+      lock_.lock();
+      if (!senders_.empty()) [[unlikely]] {
+        return take_from_waiting(value);
+      }
+      if (size_ != 0) [[likely]] {
+        pop_value(value);
+        lock_.unlock();
+        return true;
+      }
+      lock_.unlock();
+    }
+    return false;
+  }
+
   // These need the lock, and leave it held.
-
-  /// Buffers `value`, if there is room and nobody to wake.
-  template <class T>
-  bool push_quickly(T& value) noexcept {
-    if constexpr (std::is_nothrow_move_constructible_v<T>) {
-      if (size_ < capacity_ && receivers_.empty() && !closed_) [[likely]] {
-        std::byte* const place = tail_;
-        tail_ = after(place, sizeof(T));
-        ++size_;
-        ::new (static_cast<void*>(place)) T(std::move(value));
-        return true;
-      }
-    }
-    return false;
-  }
-
-  /// Takes a buffered element, if there is one and nobody to wake.
-  template <class T>
-  bool pop_quickly(std::optional<T>& value) noexcept {
-    if constexpr (std::is_nothrow_move_constructible_v<T>) {
-      if (size_ != 0 && senders_.empty()) [[likely]] {
-        T* const first = static_cast<T*>(static_cast<void*>(head_));
-        head_ = after(head_, sizeof(T));
-        --size_;
-        value.emplace(std::move(*first));
-        std::destroy_at(first);
-        return true;
-      }
-    }
-    return false;
-  }
-
-  [[nodiscard]] bool has_waiters() const noexcept {
-    return !senders_.empty() || !receivers_.empty();
-  }
 
   /// Moves what it can without waiting, and says whether that settled `request`.
   bool attempt(transfer& request, wake_list& woken) noexcept;
   void enlist(transfer& request, waiter& owner) noexcept;
 
-  /// Needs the lock, and releases it.
-  channel_status settle_now(transfer& request) noexcept;
-
   // These take the lock.
 
   /// Settles `request` or parks the fiber, and returns as an awaiter's `suspend` does.
   bool settle_or_park(transfer& request, fiber& self, std::source_location where) noexcept;
+  channel_status settle_now(transfer& request) noexcept;
   void delist(transfer& request) noexcept;
   channel_status settle_blocking(transfer& request, time_point deadline);
 
@@ -132,6 +132,53 @@ class channel_core {
   }
   [[nodiscard]] void* element(void* first, std::size_t index) const noexcept;
 
+  template <class T>
+  void push_value(T& value) noexcept {
+    void* const place = std::exchange(tail_, after(tail_, sizeof(T)));
+    ++size_;
+    ::new (place) T(std::move(value));
+  }
+
+  template <class T>
+  void pop_value(std::optional<T>& value) noexcept {
+    void* const place = std::exchange(head_, after(head_, sizeof(T)));
+    --size_;
+    value.emplace(std::move(*static_cast<T*>(place)));
+    std::destroy_at(static_cast<T*>(place));
+  }
+
+  /// Claims the first transfer of a queue, if one element is all that it lacks.
+  static transfer* claim_single(intrusive_list<transfer>& queue) noexcept {
+    transfer& first = queue.front();
+    if (first.moved + 1 != first.wanted) {
+      return nullptr;
+    }
+    first.unlink();
+    return first.owner->claim() ? &first : nullptr;
+  }
+
+  // These three release the lock.
+
+  /// Settles and wakes what `claim_single` gave. False if that was nothing.
+  bool complete_single(transfer* claimed) noexcept;
+  bool give_to_waiting(void* value) noexcept;
+
+  template <class T>
+  [[gnu::noinline]] bool take_from_waiting(std::optional<T>& value) noexcept {
+    transfer* const sender = claim_single(senders_);
+    if (sender != nullptr) {
+      T& offered = static_cast<T*>(sender->items)[sender->moved];
+      if (size_ == 0) {
+        value.emplace(std::move(offered));
+      } else {
+        pop_value(value);
+        push_value(offered);
+      }
+    }
+    return complete_single(sender);
+  }
+
+  [[nodiscard]] bool must_wait(const transfer& request) const noexcept;
   void send(transfer& request, wake_list& woken);
   void receive(transfer& request, wake_list& woken);
   void hand_over(transfer& from, transfer& to);

@@ -73,26 +73,7 @@ class channel_case : public select_case, protected channel_operation {
   channel_case(const channel_case&) = default;
   ~channel_case() = default;
 
-  virtual transfer& make_request() noexcept = 0;
-
-  /// Moves the element if that needs no wait. `quickly` does so where nobody is to be woken.
-  template <class Quickly>
-  [[gnu::always_inline]] void settle_at_once(fiber& self, Quickly quickly) {
-    refuse_repeat();
-    channel_core& core = *core_;
-    if (!self.may_run_on()) [[unlikely]] {
-      return;
-    }
-    core.lock().lock();
-    if (quickly(core)) [[likely]] {
-      core.lock().unlock();
-      at_once_ = true;
-    } else if (core.has_waiters()) {
-      at_once_ = core.settle_now(make_request()) == channel_status::done;
-    } else {
-      core.lock().unlock();
-    }
-  }
+  virtual void make_request() noexcept = 0;
 };
 
 /// `Held` is `T`, or `T&` for a value that stays with its owner until it is delivered.
@@ -105,7 +86,8 @@ class [[nodiscard]] send_awaiter final : public awaiter<send_awaiter<T, Held>>,
       : channel_case(core, where), value_(take(value)) {}
 
   [[gnu::always_inline]] void try_at_once(fiber& self) {
-    settle_at_once(self, [this](channel_core& core) { return core.push_quickly<T>(value_); });
+    refuse_repeat();
+    at_once_ = self.may_run_on() && core_->send_quickly<T>(value_);
   }
 
   [[nodiscard]] bool await_ready() const noexcept { return at_once_; }
@@ -124,10 +106,7 @@ class [[nodiscard]] send_awaiter final : public awaiter<send_awaiter<T, Held>>,
     return static_cast<std::conditional_t<std::is_reference_v<Held>, Value&, Value&&>>(value);
   }
 
-  transfer& make_request() noexcept override {
-    request_.emplace().items = std::addressof(value_);
-    return *request_;
-  }
+  void make_request() noexcept override { request_.emplace().items = std::addressof(value_); }
 
   Held value_;
 };
@@ -140,7 +119,8 @@ class [[nodiscard]] receive_awaiter final : public awaiter<receive_awaiter<T>>,
       : channel_case(core, where) {}
 
   [[gnu::always_inline]] void try_at_once(fiber& self) {
-    settle_at_once(self, [this](channel_core& core) { return core.pop_quickly(value_); });
+    refuse_repeat();
+    at_once_ = self.may_run_on() && core_->receive_quickly(value_);
   }
 
   [[nodiscard]] bool await_ready() const noexcept { return at_once_; }
@@ -166,10 +146,7 @@ class [[nodiscard]] receive_awaiter final : public awaiter<receive_awaiter<T>>,
   }
 
  private:
-  transfer& make_request() noexcept override {
-    detail::aim_at(request_.emplace(), value_);
-    return *request_;
-  }
+  void make_request() noexcept override { detail::aim_at(request_.emplace(), value_); }
 
   std::optional<T> value_;
 };
