@@ -15,6 +15,7 @@ sources = files(
   'manual_test.cpp',
   'paths_test.cpp',
   'pipe_test.cpp',
+  'ranks_test.cpp',
   'publishing_test.cpp',
   'reading_test.cpp',
   'resuming_test.cpp',
