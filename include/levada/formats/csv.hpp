@@ -54,6 +54,7 @@ reader<record> read_csv(const paths& files, const csv_options& options = {});
 
 /// The same with the columns of `layout`, which are single numbers, bools or strings. They are
 /// found by name in any letter case, or by position if there is no header.
+template <class = detail::after_options>
 reader<record> read_csv(const paths& files, const schema& layout, const csv_options& options = {});
 
 }  // namespace levada

@@ -20,6 +20,10 @@ inline constexpr std::uint64_t default_infer_bytes = std::uint64_t{4} << 20U;
 inline constexpr std::uint64_t default_max_depth = 64;
 inline constexpr std::uint64_t default_max_columns = 65'536;
 
+/// GCC takes `{.columns = ...}` for a possible schema. The overloads with a schema are templates
+/// of this, so that they lose that tie.
+struct after_options;
+
 }  // namespace detail
 
 /// Names in an option: up to 32 in braces, or a vector of any length. It views the characters.

@@ -36,6 +36,7 @@ struct jsonl_options {
 reader<record> read_jsonl(const paths& files, const jsonl_options& options = {});
 
 /// The same with the columns of `layout`. One of type `text` takes any other value as JSON text.
+template <class = detail::after_options>
 reader<record> read_jsonl(const paths& files, const schema& layout,
                           const jsonl_options& options = {});
 

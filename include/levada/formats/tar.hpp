@@ -27,6 +27,7 @@ struct tar_options {
 reader<record> read_tar(const paths& files, const tar_options& options = {});
 
 /// The same for the fields in `layout`, each of bytes, text or a number written as text.
+template <class = detail::after_options>
 reader<record> read_tar(const paths& files, const schema& layout, const tar_options& options = {});
 
 }  // namespace levada

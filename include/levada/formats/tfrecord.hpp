@@ -30,6 +30,7 @@ reader<record> read_tfrecord(const paths& files, const tfrecord_options& options
 
 /// The same for the features in `layout`, which may fix their shapes and narrow their types.
 /// A value that does not fit is an error.
+template <class = detail::after_options>
 reader<record> read_tfrecord(const paths& files, const schema& layout,
                              const tfrecord_options& options = {});
 

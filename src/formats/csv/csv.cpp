@@ -114,8 +114,10 @@ reader<record> read_csv(const paths& files, const csv_options& options) {
   return detail::csv_reader(files, std::nullopt, options);
 }
 
+template <class>
 reader<record> read_csv(const paths& files, const schema& layout, const csv_options& options) {
   return detail::csv_reader(files, layout, options);
 }
+template reader<record> read_csv<>(const paths&, const schema&, const csv_options&);
 
 }  // namespace levada

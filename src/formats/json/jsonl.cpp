@@ -122,8 +122,10 @@ reader<record> read_jsonl(const paths& files, const jsonl_options& options) {
   return detail::jsonl_reader(files, nullptr, options);
 }
 
+template <class>
 reader<record> read_jsonl(const paths& files, const schema& layout, const jsonl_options& options) {
   return detail::jsonl_reader(files, &layout, options);
 }
+template reader<record> read_jsonl<>(const paths&, const schema&, const jsonl_options&);
 
 }  // namespace levada

@@ -208,6 +208,7 @@ reader<record> read_tar(const paths& files, const tar_options& options) {
   return levada::read_tar(files, schema(), options);
 }
 
+template <class>
 reader<record> read_tar(const paths& files, const schema& layout, const tar_options& options) {
   for (const field& column : layout) {
     const column_type& type = column.type();
@@ -223,5 +224,6 @@ reader<record> read_tar(const paths& files, const schema& layout, const tar_opti
       files, std::make_shared<detail::tar_format>(std::move(columns), options.max_record_bytes),
       detail::settings_of(options));
 }
+template reader<record> read_tar<>(const paths&, const schema&, const tar_options&);
 
 }  // namespace levada

@@ -157,6 +157,7 @@ reader<record> read_tfrecord(const paths& files, const tfrecord_options& options
   return levada::read_tfrecord(files, schema(), options);
 }
 
+template <class>
 reader<record> read_tfrecord(const paths& files, const schema& layout,
                              const tfrecord_options& options) {
   if (options.raw && (!layout.empty() || !options.columns.empty())) {
@@ -169,5 +170,6 @@ reader<record> read_tfrecord(const paths& files, const schema& layout,
                                  std::move(columns), options.raw, options.max_record_bytes),
                              detail::settings_of(options));
 }
+template reader<record> read_tfrecord<>(const paths&, const schema&, const tfrecord_options&);
 
 }  // namespace levada
