@@ -81,8 +81,10 @@ class csv_parser final : public block_parser {
   }
 
   std::size_t check_widths(row_span rows) {
-    const auto misfit =
-        std::ranges::find_if(rows, [&](const csv_row& row) { return !form_.fits(scanner_, row); });
+    const std::size_t width = form_.names.size();
+    const auto misfit = std::ranges::find_if(rows, [&](const csv_row& row) {
+      return (row.fields != width || row.fault != quote_fault::none) && !form_.fits(scanner_, row);
+    });
     if (misfit != rows.end()) {
       cause_ = form_.misfit(*misfit, settings_);
     }
@@ -115,7 +117,8 @@ class csv_parser final : public block_parser {
   }
 
   template <class T>
-  std::size_t convert_numbers(std::size_t column, std::size_t position, row_span rows) {
+  [[gnu::noinline]] std::size_t convert_numbers(std::size_t column, std::size_t position,
+                                                row_span rows) {
     const auto field_of = scanner_.fields_at(position, form_.fewest_fields());
     const char decimal = form_.dialect.numbers.decimal;
     column_writer& writer = table_[column];
@@ -143,7 +146,8 @@ class csv_parser final : public block_parser {
     return quick_number(csv_cell(field, form_.dialect).text, form_.dialect.numbers.decimal, number);
   }
 
-  std::size_t convert_strings(std::size_t column, std::size_t position, row_span rows) {
+  [[gnu::noinline]] std::size_t convert_strings(std::size_t column, std::size_t position,
+                                                row_span rows) {
     const auto field_of = scanner_.fields_at(position, form_.fewest_fields());
     const csv_dialect dialect = form_.dialect;
     const bool valid = all_utf8_;

@@ -228,7 +228,9 @@ void csv_scanner::find_rows(std::string_view rest, std::size_t fields) {
   };
   std::uint32_t first = 0;
   for (const std::uint32_t end : std::span(row_ends, count)) {
-    if (!std::all_of(rest.data() + starts[first], rest.data() + starts[end] - 1, blank)) {
+    if (const char lead = rest[starts[first]];
+        (lead > ' ' && lead != separator) ||
+        !std::all_of(rest.data() + starts[first], rest.data() + starts[end] - 1, blank)) {
       *row++ = {first, end - first, quote_fault::none};
     }
     first = end;

@@ -1,5 +1,6 @@
 sources += files(
   'causes.cpp',
   'numbers.cpp',
+  'quick_numbers.cpp',
   'table_builder.cpp',
 )

@@ -32,7 +32,7 @@ struct spelled_value {
 /// Of a number, a bool, or else of text. `text` has no spaces around it.
 spelled_value spell_value(std::string_view text, number_style style);
 
-/// The kinds alone, faster. Eight bytes behind `text` must be readable.
+/// The kinds alone, faster. Sixteen bytes behind `text` must be readable.
 inline value_kinds kinds_of(std::string_view text, number_style style) {
   std::int64_t whole = 0;
   constexpr auto exact = static_cast<std::int64_t>(largest_exact_integer);

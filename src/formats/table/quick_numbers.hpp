@@ -2,11 +2,10 @@
 
 // Reads the usual spellings of numbers, eight digits at a time. What these functions refuse may
 // still be a number, and goes to `spell_number`. What they accept is valid in CSV and JSON alike.
-// Eight bytes behind the text must be readable.
+// Sixteen bytes behind the text must be readable.
 
 #include <array>
 #include <bit>
-#include <charconv>
 #include <concepts>
 #include <cstdint>
 #include <cstring>
@@ -19,12 +18,9 @@ namespace levada::detail {
 /// Every integer up to this one is a `double`.
 inline constexpr std::uint64_t largest_exact_integer = std::uint64_t{1} << 53U;
 
-/// So many digits always fit 64 bits.
-inline constexpr std::size_t most_quick_digits = 19;
-
 template <class T>
 inline constexpr auto powers_of_ten = [] {
-  std::array<T, most_quick_digits + 1> powers{1};
+  std::array<T, 20> powers{1};
   for (std::size_t index = 1; index < powers.size(); ++index) {
     powers[index] = powers[index - 1] * 10;
   }
@@ -53,25 +49,11 @@ inline std::uint64_t join_digits(std::uint64_t values) noexcept {
   return (values * ((std::uint64_t{10'000} << 32U) + 1)) >> 32U;
 }
 
-/// Reads 1 to 19 digits.
-inline bool quick_digits(const char* text, std::size_t count, std::uint64_t& number) noexcept {
-  const std::size_t first = ((count - 1) % 8) + 1;
-  std::uint64_t values = digit_values(text) << (8 * (8 - first));
-  std::uint64_t faults = non_digits(values);
-  number = join_digits(values);
-  for (std::size_t done = first; done < count; done += 8) {
-    values = digit_values(text + done);
-    faults |= non_digits(values);
-    number = (number * 100'000'000) + join_digits(values);
-  }
-  return faults == 0;
-}
+/// Reads 1 to 19 digits, with no zero in front of others.
+bool long_magnitude(const char* text, std::size_t count, std::uint64_t& number) noexcept;
 
-/// The same, but not with a zero in front of other digits.
-inline bool quick_magnitude(const char* text, std::size_t count, std::uint64_t& number) noexcept {
-  return count - 1 < most_quick_digits && quick_digits(text, count, number) &&
-         (number >= powers_of_ten<std::uint64_t>[count - 1] || count == 1);
-}
+/// `quick_number` for the floats that take more than one word, or have no fraction.
+bool long_real(std::string_view text, char decimal, double& out) noexcept;
 
 /// Gives `out` the number with this sign and magnitude, if it can hold it.
 template <std::integral T>
@@ -82,45 +64,43 @@ bool narrow_integer(bool negative, std::uint64_t magnitude, T& out) noexcept {
 }
 
 template <std::integral T>
-bool quick_number(std::string_view text, char /*decimal*/, T& out) noexcept {
-  const bool negative = !text.empty() && text.front() == '-';
-  text.remove_prefix(negative ? 1 : 0);
-  std::uint64_t magnitude = 0;
-  return quick_magnitude(text.data(), text.size(), magnitude) &&
-         narrow_integer(negative, magnitude, out);
+[[gnu::always_inline]] inline bool quick_number(std::string_view text, char /*decimal*/,
+                                                T& out) noexcept {
+  const bool negative = *text.data() == '-';
+  const char* const digits = text.data() + (negative ? 1 : 0);
+  const std::size_t size = text.size() - (negative ? 1 : 0);
+  if (size - 1 >= 8) {
+    std::uint64_t magnitude = 0;
+    return long_magnitude(digits, size, magnitude) && narrow_integer(negative, magnitude, out);
+  }
+  const std::uint64_t values = digit_values(digits) << (8 * (8 - size));
+  return non_digits(values) == 0 && (*digits != '0' || size == 1) &&
+         narrow_integer(negative, join_digits(values), out);
 }
 
 /// A `decimal` of 0 allows no fraction.
-inline bool quick_number(std::string_view text, char decimal, double& out) noexcept {
-  const char* const end = text.data() + text.size();
-  const bool negative = !text.empty() && text.front() == '-';
+[[gnu::always_inline]] inline bool quick_number(std::string_view text, char decimal,
+                                                double& out) noexcept {
+  const bool negative = *text.data() == '-';
   const char* const digits = text.data() + (negative ? 1 : 0);
-  const auto size = static_cast<std::size_t>(end - digits);
-  const auto mark =
-      static_cast<std::size_t>(std::countr_zero(non_digits(digit_values(digits))) / 8);
-  std::uint64_t whole = 0;
-  if (mark >= size || digits[mark] != decimal || decimal == 0) {
-    if (!quick_magnitude(digits, size, whole) || whole > largest_exact_integer) {
-      return false;
-    }
-    out = static_cast<double>(static_cast<std::int64_t>(whole));
-  } else {
-    const std::size_t places = size - mark - 1;
-    std::uint64_t fraction = 0;
-    if (places == 0 || !quick_magnitude(digits, mark, whole)) {
-      return false;
-    }
-    const bool few = size <= most_quick_digits && quick_digits(digits + mark + 1, places, fraction);
-    whole = few ? (whole * powers_of_ten<std::uint64_t>[places]) + fraction : 0;
-    if (!few || whole > largest_exact_integer) {
-      const auto [stop, fault] = std::from_chars(text.data(), end, out);
-      const char first_place = digits[mark + 1];
-      return stop == end && fault == std::errc() && first_place >= '0' && first_place <= '9';
-    }
-    // Both numbers are exact, so the quotient is rounded once, and correctly.
-    out = static_cast<double>(static_cast<std::int64_t>(whole)) / powers_of_ten<double>[places];
+  const std::size_t size = text.size() - (negative ? 1 : 0);
+  const std::uint64_t values = digit_values(digits);
+  const auto mark = static_cast<std::size_t>(std::countr_zero(non_digits(values)) / 8);
+  // Up to eight digits, with the mark among them.
+  if (size - 3 > 6 || mark - 1 >= size - 2 || digits[mark] != decimal || decimal == 0 ||
+      (*digits == '0' && mark != 1)) {
+    return long_real(text, decimal, out);
   }
-  out = negative ? -out : out;
+  const std::uint64_t before_mark = (std::uint64_t{1} << (8 * mark)) - 1;
+  const std::uint64_t joined = ((values & before_mark) | (digit_values(digits + 1) & ~before_mark))
+                               << (8 * (9 - size));
+  if (non_digits(joined) != 0) {
+    return long_real(text, decimal, out);
+  }
+  const double number = static_cast<double>(static_cast<std::int64_t>(join_digits(joined))) /
+                        powers_of_ten<double>[size - mark - 1];
+  out = std::bit_cast<double>(std::bit_cast<std::uint64_t>(number) |
+                              (std::uint64_t{negative} << 63U));
   return true;
 }
 

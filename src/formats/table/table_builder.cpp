@@ -10,7 +10,8 @@
 
 namespace levada::detail {
 
-table_builder::table_builder(schema layout) : layout_(std::move(layout)), room_(layout_.size()) {
+table_builder::table_builder(schema layout)
+    : layout_(std::move(layout)), value_bytes_(layout_.size()) {
   writers_.reserve(layout_.size());
   for (const field& each : layout_) {
     writers_.emplace_back(each.type());
@@ -18,19 +19,18 @@ table_builder::table_builder(schema layout) : layout_(std::move(layout)), room_(
 }
 
 void table_builder::start(std::size_t block_bytes) {
-  const std::size_t before = std::exchange(block_bytes_, block_bytes);
-  // A much smaller block is no guide.
-  const double scale = before == 0 || before < block_bytes / 4
-                           ? 0
-                           : 1.05 * static_cast<double>(block_bytes) / static_cast<double>(before);
+  const double scale =
+      parsed_bytes_ == 0 || parsed_bytes_ < block_bytes / 4
+          ? 0
+          : 1.1 * static_cast<double>(block_bytes) / static_cast<double>(parsed_bytes_);
   const auto scaled = [scale](std::size_t count) {
     return static_cast<std::size_t>(static_cast<double>(count) * scale);
   };
+  parsed_bytes_ += block_bytes;
   rows_ = 0;
   for (std::size_t column = 0; column < writers_.size(); ++column) {
-    const column_room room = std::exchange(room_[column], {});
     writers_[column].clear();
-    writers_[column].reserve(scaled(room.rows), scaled(room.bytes));
+    writers_[column].reserve(scaled(parsed_rows_), scaled(value_bytes_[column]));
   }
 }
 
@@ -73,9 +73,9 @@ void table_builder::flush(parsed_block& out) {
     const field& each = layout_.fields()[index];
     columns.emplace_back(each.name(), std::move(writers_[index]).finish(), trusted{});
     fresh.emplace_back(each.type());
-    room_[index].rows += rows;
-    room_[index].bytes += columns.back().parts().values.size();
+    value_bytes_[index] += columns.back().parts().values.size();
   }
+  parsed_rows_ += rows;
   writers_ = std::move(fresh);
   out.add(record_batch(layout_, std::move(columns)));
 }

@@ -22,7 +22,7 @@ class table_builder {
  public:
   explicit table_builder(schema layout);
 
-  /// Starts a block, with room for what one of this size held before.
+  /// Starts a block, with room for what the earlier ones suggest.
   void start(std::size_t block_bytes);
 
   [[nodiscard]] column_writer& operator[](std::size_t column) noexcept { return writers_[column]; }
@@ -43,17 +43,13 @@ class table_builder {
   void flush(parsed_block& out);
 
  private:
-  /// What a column took in the last block.
-  struct column_room {
-    std::size_t rows = 0;
-    std::size_t bytes = 0;
-  };
-
   schema layout_;
   std::vector<column_writer> writers_;
   std::size_t rows_ = 0;
-  std::vector<column_room> room_;
-  std::size_t block_bytes_ = 0;
+  // Of all blocks so far.
+  std::size_t parsed_bytes_ = 0;
+  std::size_t parsed_rows_ = 0;
+  std::vector<std::size_t> value_bytes_;
 };
 
 /// The fields of `layout` that `names` pick, in their order, or all if there are none. With
