@@ -1,11 +1,13 @@
 // From files to batches, beside the peers of files.py, and what checkpoints, resuming and a pass
-// cost. The files are made from Fashion-MNIST in the folder LEVADA_BENCH_DATA, by default
-// "bench-data", unless they are there.
+// cost. The files are made from Fashion-MNIST and from random numbers, in the folder
+// LEVADA_BENCH_DATA, by default "bench-data", unless they are there.
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <numeric>
+#include <random>
 #include <string>
 #include <vector>
 
@@ -25,6 +27,8 @@ constexpr int image_count = 60'000;
 constexpr int copies = 4;  // In the TFRecords, so that a pass outlasts its start.
 constexpr int example_count = image_count * copies;
 constexpr int shards = 8;
+constexpr int token_lines = 400'000;
+constexpr int table_rows = 2'000'000;
 
 std::string data_folder() {
   const char* const folder = std::getenv("LEVADA_BENCH_DATA");
@@ -53,6 +57,30 @@ levada::task<void> write_images() {
   co_await levada::write_tfrecord(examples, target + "tfrecord", for_examples);
   co_await levada::write_tfrecord(examples, target + "tfrecord.gz", for_examples);
   co_await levada::write_tar(samples, target + "tar", for_samples);
+}
+
+/// Each line has an id and about 25 tokens.
+void write_tokens(const std::string& path) {
+  std::mt19937_64 random(0);
+  std::lognormal_distribution<double> length(3, 0.7);
+  std::ofstream out(path);
+  for (int id = 0; id < token_lines; ++id) {
+    out << R"({"id": )" << id << R"(, "tokens": [)";
+    for (int left = std::clamp(static_cast<int>(length(random)), 1, 256); left != 0; --left) {
+      out << random() % 50'000 << (left == 1 ? "]}\n" : ", ");
+    }
+  }
+}
+
+void write_table(const std::string& path) {
+  std::mt19937_64 random(0);
+  std::uniform_real_distribution<double> share;
+  std::ofstream out(path);
+  out << "id,x,y,name\n";
+  for (int id = 0; id < table_rows; ++id) {
+    const double x = share(random);
+    out << fmt::format("{},{:.6f},{:.3f},item{}\n", id, x, share(random) * 100, id % 977);
+  }
 }
 
 reader<record> examples_in(const levada::paths& files,
@@ -115,6 +143,24 @@ class file_benchmarks {
     suite_.compare({"tar shards: read, shuffle 1,000, batch 256", image_count},
                    {{"Levada", summing(batches, "cls")},
                     {"webdataset, a worker a core", peer_.asking("tar " + files), 25, 60}});
+  }
+
+  void compare_json_lines() {
+    const std::string path = made_file("tokens.jsonl", write_tokens);
+    const auto layout = levada::schema::parse("id: int64, tokens: int64[]");
+    compare_text(
+        {"JSON Lines to a ragged column, batch 256", token_lines, 9},
+        [=] { return levada::read_jsonl(path); }, [=] { return levada::read_jsonl(path, layout); },
+        {"Arrow", peer_.asking("jsonl " + path), 1.5, 4});
+  }
+
+  void compare_csv() {
+    const std::string path = made_file("table.csv", write_table);
+    const auto layout = levada::schema::parse("id: int64, x: float64, y: float64, name: text");
+    compare_text(
+        {"CSV to typed columns, batch 256", table_rows, 9}, [=] { return levada::read_csv(path); },
+        [=] { return levada::read_csv(path, layout); },
+        {"Arrow", peer_.asking("csv " + path), 0.5, 1.25});
   }
 
   /// The scan is not timed, as an index file would keep it.
@@ -217,6 +263,27 @@ class file_benchmarks {
     return name.find(filter_) != std::string_view::npos;
   }
 
+  static std::string made_file(const char* name, void (*write)(const std::string&)) {
+    const std::string path = data_folder() + "/" + name;
+    if (!std::filesystem::exists(path)) {
+      write(path + ".part");
+      std::filesystem::rename(path + ".part", path);
+    }
+    return path;
+  }
+
+  /// The figure that counts is with inference, although Arrow may be given its types.
+  void compare_text(const levada::bench::workload& work,
+                    const std::function<reader<record>()>& inferred,
+                    const std::function<reader<record>()>& declared,
+                    const levada::bench::contender& arrow) {
+    suite_.compare(work,
+                   {{"Levada", summing([&] { return inferred() | levada::batch(256); }, "id")},
+                    arrow,
+                    {"Levada, with a schema",
+                     summing([&] { return declared() | levada::batch(256); }, "id")}});
+  }
+
   /// Each run makes its reader anew, so finding the files and inferring are timed too.
   std::function<sample()> summing(std::function<reader<record_batch>()> make, const char* column) {
     return [this, make = std::move(make), column] {
@@ -243,6 +310,8 @@ int main(int argc, char** argv) {
                               5, 10);
   benchmarks.compare_examples("gzip TFRecords: the same", "tfrecord.gz", 4, 6);
   benchmarks.compare_tars();
+  benchmarks.compare_json_lines();
+  benchmarks.compare_csv();
   benchmarks.compare_permutations();
   benchmarks.compare_checkpoints();
   benchmarks.compare_resuming();

@@ -92,10 +92,52 @@ def tar_runs(files: list[str]) -> list[Run]:
     return [lambda: sum(pool.map(sum_tar_labels, shares, chunksize=1))]
 
 
+def arrow_runs(read: Callable[[int, bool], Any]) -> list[Run]:
+    """`read` takes a block size, and whether to give Arrow the types."""
+    import pyarrow.compute
+
+    def sum_ids(block_size: int, typed: bool) -> int:
+        return int(pyarrow.compute.sum(read(block_size, typed)["id"]).as_py())
+
+    return [
+        functools.partial(sum_ids, block_size, typed)
+        for block_size in (2**18, 2**20, 2**22)
+        for typed in (False, True)
+    ]
+
+
+def csv_runs(files: list[str]) -> list[Run]:
+    import pyarrow.csv
+
+    types = {"id": "int64", "x": "float64", "y": "float64", "name": "string"}
+    return arrow_runs(
+        lambda block_size, typed: pyarrow.csv.read_csv(
+            files[0],
+            read_options=pyarrow.csv.ReadOptions(block_size=block_size),
+            convert_options=pyarrow.csv.ConvertOptions(column_types=types if typed else None),
+        )
+    )
+
+
+def jsonl_runs(files: list[str]) -> list[Run]:
+    import pyarrow.json
+
+    types = pyarrow.schema({"id": pyarrow.int64(), "tokens": pyarrow.list_(pyarrow.int64())})
+    return arrow_runs(
+        lambda block_size, typed: pyarrow.json.read_json(
+            files[0],
+            read_options=pyarrow.json.ReadOptions(block_size=block_size),
+            parse_options=pyarrow.json.ParseOptions(explicit_schema=types if typed else None),
+        )
+    )
+
+
 WORKLOADS: dict[str, Callable[[list[str]], list[Run]]] = {
     "tfrecord": tfrecord_runs,
     "checkpoint": checkpoint_runs,
     "tar": tar_runs,
+    "csv": csv_runs,
+    "jsonl": jsonl_runs,
 }
 
 
