@@ -14,6 +14,7 @@
 #include <levada/formats/tfrecord.hpp>
 
 #include "data/support.hpp"
+#include "formats/csv/form.hpp"
 
 namespace levada::detail {
 namespace {
@@ -72,7 +73,8 @@ char character_named(std::string_view option, std::string_view text) {
 
 /// The result views `given`.
 template <class Options>
-Options options_from(const settings& given, Options options = {}) {
+Options options_from(const settings& given) {
+  Options options;
   for_each_option(options, [&]<class T>(const option_entry& entry, T& member) {
     if (!given.has(entry.name)) {
       return;
@@ -108,11 +110,10 @@ using typed_read = reader<record> (*)(const paths&, const schema&, const Options
 
 template <class Options>
 format_entry readable(std::string_view name, std::vector<std::string_view> endings,
-                      plain_read<Options> plain, typed_read<Options> typed = nullptr,
-                      const Options& defaults = {}) {
+                      plain_read<Options> plain, typed_read<Options> typed = nullptr) {
   format_entry entry{name, std::move(endings), entries_of_options<Options>(),
                      [=](const paths& files, const settings& given) {
-                       const Options options = options_from(given, defaults);
+                       const Options options = options_from<Options>(given);
                        const auto* const layout = given.find<std::string>("schema");
                        return typed != nullptr && layout != nullptr
                                   ? typed(files, schema::parse(*layout), options)
@@ -124,6 +125,23 @@ format_entry readable(std::string_view name, std::vector<std::string_view> endin
                                "The columns and their types, as in 'id: int64, tags: text[]'"});
   }
   return entry;
+}
+
+/// `read_csv` expects tabs in files that are named as TSV, and notices one that was saved
+/// otherwise.
+csv_options with_tabs(const paths& files, csv_options options) {
+  const bool all_named = std::ranges::all_of(
+      files.entries(), [](const std::string& entry) { return is_tsv_name(entry); });
+  options.separator = options.separator != 0 || all_named ? options.separator : '\t';
+  return options;
+}
+
+reader<record> read_tsv(const paths& files, const csv_options& options) {
+  return read_csv(files, with_tabs(files, options));
+}
+
+reader<record> read_tsv(const paths& files, const schema& layout, const csv_options& options) {
+  return read_csv(files, layout, with_tabs(files, options));
 }
 
 format_entry writable(output_format output, format_entry entry) {
@@ -155,7 +173,7 @@ std::span<const format_entry> format_catalog() {
       writable(output_format::lines,
                readable<lines_options>("lines", {".txt", ".text", ".log"}, read_lines)),
       readable<csv_options>("csv", {".csv"}, read_csv, read_csv),
-      readable<csv_options>("tsv", {".tsv", ".tab"}, read_csv, read_csv, {.separator = '\t'}),
+      readable<csv_options>("tsv", {".tsv", ".tab"}, read_tsv, read_tsv),
       writable(
           output_format::jsonl,
           readable<jsonl_options>("jsonl", {".jsonl", ".ndjson", ".json"}, read_jsonl, read_jsonl)),

@@ -124,6 +124,8 @@ class Reading(CommandTest):
         self.assertEqual(self.cat("people.csv"), RECORDS)
         self.write("P.TSV-00000-of-00001.gz", gzip.compress(b'a\tb\n1\t"x\n'))
         self.assertEqual(self.cat("P.*"), [{"a": 1, "b": '"x'}])
+        self.write("commas.tsv", PEOPLE)
+        self.assertEqual(self.cat("commas.tsv"), RECORDS)
         self.assertEqual(self.cat("-f csv -", stdin=PEOPLE.encode()), RECORDS)
         self.assertEqual(self.cat("--format lines people.csv")[1], {"text": "Ada,36,1.5"})
         self.write("t-idx1-ubyte", struct.pack(">II2B", 0x801, 2, 7, 9))

@@ -116,6 +116,19 @@ BOOST_AUTO_TEST_CASE(a_header_in_doubt_names_the_option) {
   check(csv("Scores,,\n" + people_rows), {"", {"option skip_rows"}});
 }
 
+BOOST_AUTO_TEST_CASE(totals_and_spreadsheet_errors_fail_their_rows_and_leave_the_types_alone) {
+  check(csv(people_table + "4,Di,#DIV/0!\nTotal,,1241.25\n"),
+        {clean_people, {"\"score\" must be a number, but is \"#DIV/0!\"", "but is \"Total\""}});
+  check(csv("firm,n\nTotal,1\n"), "{'firm':'Total','n':1}");
+}
+
+BOOST_AUTO_TEST_CASE(a_tsv_file_that_was_saved_otherwise_is_not_misread) {
+  check(csv(people_table, {}, "", ".tsv"), clean_people);
+  const std::string quoted = "\"a\"\t\"b\"\n\"x\"\t1\n";
+  check(csv(quoted, {}, "", ".tsv"), {"", {"turn the option quotes on"}});
+  check(csv(quoted, {.quotes = true}, "", ".tsv"), "{'a':'x','b':1}");
+}
+
 BOOST_AUTO_TEST_CASE(a_missing_header_names_the_option) {
   check(csv(people_rows), {"", {"looks like a record; turn the option header off"}});
   check(csv(people_rows, {}, "id: int64"), {"", {"option header"}});

@@ -1,5 +1,7 @@
 #include "formats/csv/form.hpp"
 
+#include <array>
+
 #include <fmt/format.h>
 
 #include "formats/table/causes.hpp"
@@ -17,6 +19,15 @@ bool repeats_csv_header(const csv_scanner& scanner, const csv_row& row, const cs
     }
   }
   return form.fewest_fields() > 1 && !form.unnamed[1];
+}
+
+/// A spreadsheet's error, or the label of its totals. Among numbers it fails its own row, rather
+/// than turn them all into text.
+bool is_spreadsheet_remark(std::string_view cell) noexcept {
+  static constexpr std::array<std::string_view, 9> remarks{
+      "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!", "total", "totals", "grand total"};
+  return std::ranges::any_of(
+      remarks, [cell](std::string_view each) { return equals_in_any_case(cell, each); });
 }
 
 }  // namespace
@@ -48,7 +59,8 @@ std::string csv_form::misfit(const csv_row& row, const csv_settings& settings) c
       "a row must have {} field{} separated by {}, as {}, but has {}; if the whole file is "
       "misread, "
       "set the option separator, the option quotes or the option skip_rows",
-      names.size(), names.size() == 1 ? "" : "s", quoted_excerpt({&dialect.separator, 1}),
+      names.size(), names.size() == 1 ? "" : "s",
+      dialect.separator == '\t' ? "tabs" : quoted_excerpt({&dialect.separator, 1}),
       settings.header != false ? "the header has"
       : settings.given         ? "the schema has"
                                : "the first has",
@@ -80,7 +92,9 @@ std::vector<value_kinds> kinds_of_csv_columns(std::string_view records, const cs
           continue;
         }
         const value_kinds one = kinds_of(cell, style);
-        found |= one == kind::text && settings.is_null_number(cell) ? kind::null : one;
+        const bool says_nothing =
+            one == kind::text && (settings.is_null_number(cell) || is_spreadsheet_remark(cell));
+        found |= says_nothing ? kind::null : one;
       }
       kinds[position] = found;
     }

@@ -50,6 +50,9 @@ struct csv_form {
 
 std::string quote_fault_cause(quote_fault fault);
 
+/// Whether a file's name ends in ".tsv" or ".tab", before the ending of any compression.
+bool is_tsv_name(std::string_view name) noexcept;
+
 /// Adds to `kinds`, which has an entry for each name, those of the cells of the well-formed rows.
 /// An empty cell adds none, and a column that is known to be text is not looked at.
 std::vector<value_kinds> kinds_of_csv_columns(std::string_view records, const csv_form& form,

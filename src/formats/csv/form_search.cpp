@@ -102,13 +102,9 @@ class form_search {
       return settings_.quotes.value_or(true);
     }
     const std::string_view line = first_line();
-    return settings_.separator == 0 && !is_tsv() &&
+    return settings_.separator == 0 && !is_tsv_name(file_name_) &&
            (is_named_with(file_name_, ".csv") ||
             (line.starts_with('"') && line.find("\"\t\"") != std::string_view::npos));
-  }
-
-  [[nodiscard]] bool is_tsv() const noexcept {
-    return is_named_with(file_name_, ".tsv") || is_named_with(file_name_, ".tab");
   }
 
   /// Splits the rows at each separator that they may have. The first head is for a single column.
@@ -118,7 +114,7 @@ class form_search {
                                 return_ends_row_};
       heads_.emplace_back(rest_, line_, ended_, dialect, settings_);
     };
-    const char usual = separator_ != 0 ? separator_ : is_tsv() ? '\t' : ',';
+    const char usual = separator_ != 0 ? separator_ : is_tsv_name(file_name_) ? '\t' : ',';
     add(usual);
     if (separator_ != 0 || (usual == '\t' && heads_.front().width != 1)) {
       return;
@@ -239,6 +235,15 @@ class form_search {
     if (row.fault != quote_fault::none) {
       throw data_error("in the header, " + quote_fault_cause(row.fault));
     }
+    const auto is_in_quotes = [](const head_cell& cell) {
+      return cell.text.size() > 1 && cell.text.starts_with('"') && cell.text.ends_with('"');
+    };
+    if (!form.dialect.quotes && !settings_.quotes.has_value() && row.cells.size() > 1 &&
+        std::ranges::all_of(row.cells, is_in_quotes)) {
+      throw data_error(
+          "every name is in quotes, which are text in TSV; turn the option quotes on to drop them, "
+          "or off to keep them");
+    }
     form.header_bytes += row.end;
     form.names = row.texts();
     for (const std::string& name : form.names) {
@@ -290,6 +295,10 @@ class form_search {
 };
 
 }  // namespace
+
+bool is_tsv_name(std::string_view name) noexcept {
+  return is_named_with(name, ".tsv") || is_named_with(name, ".tab");
+}
 
 std::optional<csv_form> find_csv_form(std::string_view file_name, std::string_view bytes,
                                       csv_sequel sequel, const csv_settings& settings) {
