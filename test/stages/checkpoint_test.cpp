@@ -156,6 +156,13 @@ BOOST_AUTO_TEST_CASE(a_stage_that_holds_elements_after_a_shard_ties_it_to_its_ra
                   "was shard(0, 2, keep), but is shard(1, 2, keep)"));
 }
 
+BOOST_AUTO_TEST_CASE(a_failure_that_fell_to_another_rank_still_shifts_the_batches) {
+  const number_reader source = failing_at(in_order_only(levada::range(11)), 3) | levada::batch(2) |
+                               levada::shard(0, 2) | levada::map(&sum_of);
+  BOOST_TEST(same(read_all(source), {1, 6, 15}));
+  BOOST_TEST(same(read_all(source, {.from = checkpoint_after(source, 1)}), {6, 15}));
+}
+
 BOOST_AUTO_TEST_CASE(version_1_stays_readable) {
   const auto inner = [](std::int64_t first) { return levada::range(first, first + 3); };
   const number_reader source =
