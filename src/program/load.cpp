@@ -177,13 +177,14 @@ void check_version(const json_node& root) {
     root.refuse(fmt::format(R"(a program must have its version, "{}": {}, but has none)",
                             version_key, format_version));
   }
-  const auto* const version = found->value().if_int64();
-  if (version == nullptr || *version < 1) {
+  boost::json::error_code inexact;
+  const auto version = found->value().to_number<std::int64_t>(inexact);
+  if (inexact || version < 1) {
     found->expect("the version", "an integer from 1");
   }
-  if (*version > format_version) {
+  if (version > format_version) {
     found->refuse(fmt::format(
-        "this program has version {}, but this release of Levada reads up to version {}", *version,
+        "this program has version {}, but this release of Levada reads up to version {}", version,
         format_version));
   }
 }

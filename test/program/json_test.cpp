@@ -71,7 +71,7 @@ BOOST_AUTO_TEST_CASE(what_is_loaded_is_saved_as_it_was_written) {
 BOOST_AUTO_TEST_CASE(comments_trailing_commas_crlf_and_a_byte_order_mark_change_nothing) {
   const std::string text = with_quotes(
       "\xEF\xBB\xBF// 'A' [comment\r\n{'ops': [ /* } */ {'\\u006fp' : 'é'/**/,'a':1/**/,},\r\n"
-      "  {'op': 'B', 'text': '\\'// ]'},], 'levada_program': 1,}\r\n// The end");
+      "  {'op': 'B', 'text': '\\'// ]'},], 'levada_program': 1.0,}\r\n// The end");
   const program loaded = program::parse(text, "p");
   expect_text(loaded.to_string(),
               program_of(R"({'op': 'é', 'a': 1}, {'op': 'B', 'text': '\'// ]'})").to_string());

@@ -1,5 +1,6 @@
 // A reader and a writer for each format of the catalog, with its options as attributes.
 
+#include <map>
 #include <utility>
 
 #include <fmt/core.h>
@@ -15,6 +16,21 @@
 
 namespace levada::detail::programs {
 namespace {
+
+std::string contents_of(const format_entry& format) {
+  static const std::map<std::string_view, std::string_view> words{
+      {"lines", "text, a record for each line"},
+      {"csv", "CSV, a record for each row"},
+      {"tsv", "tab-separated values, a record for each row"},
+      {"jsonl", "JSON Lines, a record for each object"},
+      {"tfrecord", "TFRecord files, a record for each example"},
+      {"tar", "WebDataset tar files, a record for each sample"},
+      {"npy", "NumPy arrays, a record for each row"},
+      {"idx", "IDX arrays, a record for each row"},
+      {"files", "whole files, a record of path and data for each"}};
+  const auto found = words.find(format.name);
+  return found != words.end() ? std::string(found->second) : fmt::format("{} files", format.name);
+}
 
 attribute_type type_of_option(const option_entry& option) {
   switch (option.kind) {
@@ -113,10 +129,8 @@ void infer_read(const format_entry& format, const static_call& call, facts& outp
 
 void add_reader(op_table& table, const format_entry& format) {
   op_declaration declared{fmt::format("read_{}", format.name),
-                          format.name == "files"
-                              ? "Reads a record for each file, with its path and its data."
-                              : fmt::format("Reads the records of {} files.", format.name),
-                          path_attributes(), program_type::none, program_type::record_reader};
+                          fmt::format("Reads {}.", contents_of(format)), path_attributes(),
+                          program_type::none, program_type::record_reader};
   declare_options(format.read_options, declared);
   table.add({.declared = std::move(declared),
              .plain =
@@ -142,7 +156,7 @@ task<program_value> write_files(const format_entry& format, op_call& call) {
 void add_writer(op_table& table, const format_entry& format) {
   op_declaration declared{
       .name = fmt::format("write_{}", format.name),
-      .help = fmt::format("Writes records to {} files, and gives their number.", format.name),
+      .help = fmt::format("Writes {}. It gives the number of records.", contents_of(format)),
       .attributes = {needed("path", attribute_type::text,
                             "Its ending picks the compression; - is standard output"),
                      epoch_attribute()},
