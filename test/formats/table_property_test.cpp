@@ -133,6 +133,11 @@ BOOST_AUTO_TEST_CASE(the_scanner_agrees_with_a_state_machine) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_window_without_any_memory_has_no_rows) {
+  detail::csv_position position;
+  BOOST_TEST(detail::whole_csv_rows({}, {}, position) == 0);
+}
+
 BOOST_AUTO_TEST_CASE(numbers_are_rounded_as_the_c_library_rounds_them) {
   std::mt19937_64 random(2);
   // The first two lie just beside the middle of two floats, where rounding twice goes wrong.

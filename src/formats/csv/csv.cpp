@@ -17,13 +17,10 @@ class csv_decoder final : public file_decoder {
       : name_(name), layout_(std::move(layout)), settings_(settings) {}
 
   std::optional<std::size_t> read_header(const byte_window& start) override {
-    // Only another line, or the end of the file or of a head, can tell more.
-    const std::string_view news = start.bytes.substr(start.seen == 0 ? 0 : start.seen - 1);
     const csv_sequel sequel = start.last     ? csv_sequel::end
                               : start.broken ? csv_sequel::failure
                                              : csv_sequel::more;
-    if (sequel == csv_sequel::more && start.bytes.size() < next_head_ &&
-        news.find_first_of("\r\n") == std::string_view::npos) {
+    if (sequel == csv_sequel::more && start.bytes.size() < next_head_ && !is_worth_a_try(start)) {
       return std::nullopt;
     }
     std::optional<csv_form> form = find_csv_form(name_, start.bytes, sequel, settings_);
@@ -60,6 +57,15 @@ class csv_decoder final : public file_decoder {
   }
 
  private:
+  /// Before a head is whole, only another line can tell more, and only of given names. Each try
+  /// starts over, so a long way in they would add up to a square.
+  [[nodiscard]] bool is_worth_a_try(const byte_window& start) const noexcept {
+    constexpr std::size_t farthest = std::size_t{1} << 20U;
+    const std::string_view news = start.bytes.substr(start.seen == 0 ? 0 : start.seen - 1);
+    return !settings_.needed.empty() && start.seen < farthest &&
+           news.find_first_of("\r\n") != std::string_view::npos;
+  }
+
   std::string name_;
   schema layout_;
   const csv_settings& settings_;

@@ -145,6 +145,9 @@ inline std::size_t write_places(std::uint64_t bits, std::size_t base, std::uint3
 std::size_t whole_csv_rows(std::string_view text, const csv_dialect& dialect,
                            csv_position& position) noexcept {
   const std::size_t from = position.offset;
+  if (from == text.size()) {
+    return 0;
+  }
   if (!position.quoted && !dialect.return_ends_row &&
       (!dialect.quotes || text.find('"', from) == std::string_view::npos)) {
     position.offset = text.size();
