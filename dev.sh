@@ -49,8 +49,8 @@ build_packages=(
 )
 test_packages=(libopenmpi-dev openmpi-bin dataset-fashion-mnist graphviz zstd)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
-bench_packages=(dataset-fashion-mnist golang-go libbenchmark-dev libtbb-dev)
-lint_packages=(libopenmpi-dev clang-19 clang-format-19 clang-tidy-19 git jq shellcheck)
+bench_packages=(dataset-fashion-mnist golang-go libtbb-dev python3-venv)
+lint_packages=(libopenmpi-dev libtbb-dev clang-19 clang-format-19 clang-tidy-19 git jq shellcheck)
 
 install_packages() {
   if [[ ${LEVADA_INSTALL:-} == no ]]; then
@@ -82,6 +82,24 @@ install_packages() {
     say "could not install them, or not without removing another package (an older Boost, say)."
     say "Install them yourself, or set LEVADA_INSTALL=no to build with what you have."
     exit 1
+  fi
+}
+
+# The benchmarks run tf.data, webdataset and Arrow with LEVADA_PYTHON, or report them as missing.
+install_python_peers() {
+  local peers=$PWD/build-peers
+  if [[ -n ${LEVADA_PYTHON:-} ]]; then
+    return
+  fi
+  if [[ ! -e $peers/ready && ${LEVADA_INSTALL:-} != no ]]; then
+    say "installing TensorFlow, webdataset and Arrow in $peers, for the benchmarks alone"
+    if python3 -m venv "$peers" &&
+      "$peers/bin/pip" install --quiet 'tensorflow-cpu>=2.19,<2.21' webdataset pyarrow; then
+      touch "$peers/ready"
+    fi
+  fi
+  if [[ -e $peers/ready ]]; then
+    export LEVADA_PYTHON=$peers/bin/python
   fi
 }
 
@@ -209,13 +227,14 @@ case $command in
     ;;
   bench)
     install_packages "${build_packages[@]}" "${bench_packages[@]}"
+    install_python_peers
     configure_and_test release '' -Dbuildtype=release --benchmark "$@"
     ;;
   fuzz)
     fuzz "$@"
     ;;
   lint)
-    install_packages "${build_packages[@]}" "${bench_packages[@]}" "${lint_packages[@]}"
+    install_packages "${build_packages[@]}" "${lint_packages[@]}"
     CXX=clang++-19 configure lint '' -Dbuildtype=plain
     exec .ci/lint "$build" "$@"
     ;;
