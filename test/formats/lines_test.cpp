@@ -1,4 +1,5 @@
 #include <levada/formats/files.hpp>
+#include <levada/formats/idx.hpp>
 #include <levada/formats/lines.hpp>
 
 #include "formats/reading_test.hpp"
@@ -112,6 +113,21 @@ BOOST_AUTO_TEST_CASE(corrupt_compressed_data_never_ends_cleanly) {
                            "! the zstd data is corrupt", "d", "! not gzip", "e", "! zstd"}));
 }
 
+BOOST_AUTO_TEST_CASE(an_invalid_code_in_gzip_gives_no_bytes_that_were_never_written) {
+  const temporary_folder folder;
+  const std::string header = "\x1F\x8B\x08\0\0\0\0\0\0\3"s;
+  // Each has a match that reaches back before the start.
+  for (const std::string& codes :
+       {"\x03\x61\x62\xF7\xFF\0\0\0\x03\x61\x62\xF7\xFF\0\0\x0D\0\x31\x80\0\x20"s,
+        "st of them\xF3\xC6\xBC\xD3\x1B\0\0\0\x1F\x8B\x08\0\0\0"s + std::string(15, '\xFF')}) {
+    const reader<record> source = levada::read_idx(folder.write("0", header + codes));
+    for (natural longest_read = 1; longest_read < 50; longest_read = longest_read + 1) {
+      expect_lines(transcribe(source, {.io = {.longest_read = longest_read}}),
+                   {"! the gzip data is corrupt"});
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(every_cut_of_compressed_data_shows_unless_it_is_between_members) {
   std::string text;
   for (int line = 0; line < 12; ++line) {
@@ -129,6 +145,12 @@ BOOST_AUTO_TEST_CASE(a_zstd_window_above_the_limit_names_the_option) {
                {"! a window of at most 65536 bytes"});
   expect_files(lines_with({.max_window_bytes = 1 << 17}), {files::zstd("a\n", 17)},
                text_lines({"a"}));
+}
+
+BOOST_AUTO_TEST_CASE(other_compressions_are_named) {
+  expect_files(lines_with(), {"\3757zXZ\0\0\4"s, "BZh91AY&SY\1", "BZ"},
+               text_lines({"! /0:1 (byte 0): compression must be gzip or zstd, but is xz",
+                           "! bzip2", "BZ"}));
 }
 
 BOOST_AUTO_TEST_CASE(text_that_starts_like_a_magic_is_text) {

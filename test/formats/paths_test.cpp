@@ -57,6 +57,7 @@ BOOST_AUTO_TEST_CASE(what_matches_nothing_is_an_error_that_names_it) {
   expect_refusal(reading("missing"), "missing: cannot open");
   expect_refusal(reading("t-{08..99999999999}.a"), "t-11.a: cannot open");
   expect_refusal(reading("d.a"), "d.a/*");
+  expect_refusal(reading("d.a/"), "d.a/*");
   expect_refusal([] { static_cast<void>(levada::list_files(std::vector<std::string>())); },
                  "empty");
 }

@@ -10,7 +10,8 @@
 namespace levada::detail {
 
 /// Turns one stream of bytes into another: a decompressor, or a change of encoding. What it has
-/// written before a failure does not depend on how its input and output were cut.
+/// written before a failure does not depend on how its input and output were cut, but for
+/// the last 260 bytes before an invalid code in gzip.
 class byte_filter {
  public:
   /// `out` must start with room for this many bytes.

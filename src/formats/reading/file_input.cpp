@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include <fmt/core.h>
+
 #include <levada/async/time.hpp>
 
 namespace levada::detail {
@@ -16,6 +18,8 @@ struct compression_magic {
   std::string_view bytes;
   unsigned first_byte_mask = 0xFF;
 
+  [[nodiscard]] bool is_supported() const noexcept { return name == "gzip" || name == "zstd"; }
+
   /// Whether `start` agrees as far as both go.
   [[nodiscard]] bool fits(std::string_view start) const noexcept {
     const std::size_t rest = std::min(start.size(), bytes.size()) - 1;
@@ -26,8 +30,11 @@ struct compression_magic {
 };
 
 constexpr std::array compression_magics{
-    compression_magic{"gzip", "\x1F\x8B\x08"}, compression_magic{"zstd", "\x28\xB5\x2F\xFD"},
+    compression_magic{"gzip", "\x1F\x8B\x08"},
+    compression_magic{"zstd", "\x28\xB5\x2F\xFD"},
     compression_magic{"zstd", "\x50\x2A\x4D\x18", 0xF0},  // A skippable frame.
+    compression_magic{"xz", "\3757zXZ"},
+    compression_magic{"bzip2", "BZh91AY&SY"},
 };
 
 /// Nothing if that takes more bytes. It asks only while it must, since a pipe may be slow.
@@ -37,7 +44,7 @@ std::optional<std::string_view> compression_of(std::string_view start, bool last
     return last ? std::optional<std::string_view>("none") : std::nullopt;
   }
   for (const compression_magic& magic : compression_magics) {
-    if (!magic.fits(start)) {
+    if (!magic.fits(start) || (traits.whole_file && !magic.is_supported())) {
       continue;
     }
     if (!last &&
@@ -45,9 +52,15 @@ std::optional<std::string_view> compression_of(std::string_view start, bool last
       return std::nullopt;
     }
     // A file that ends within the magic was cut, unless it may well be that short.
-    const bool may_be_short = traits.whole_file || magic.first_byte_mask != 0xFF;
+    const bool may_be_short =
+        traits.whole_file || magic.first_byte_mask != 0xFF || !magic.is_supported();
     if ((start.size() >= magic.bytes.size() || !may_be_short) &&
         (traits.is_plain == nullptr || start.size() < deciding_bytes || !traits.is_plain(start))) {
+      if (!magic.is_supported()) {
+        throw data_error(fmt::format(
+            "compression must be gzip or zstd, but is {0}; pipe the file through {0} -dc",
+            magic.name));
+      }
       return magic.name;
     }
   }

@@ -100,7 +100,8 @@ void add_matches(const std::string& pattern, std::vector<file_entry>& found) {
     return;
   }
   if (reason == EISDIR) {
-    throw_not_found(fmt::format("{0}: cannot open (for the files in it, give {0}/*)", pattern),
+    throw_not_found(fmt::format("{0}: cannot open (for the files in it, give {0}{1}*)", pattern,
+                                pattern.ends_with('/') ? "" : "/"),
                     reason);
   }
   if (pattern.find_first_of("*?[") == std::string::npos) {

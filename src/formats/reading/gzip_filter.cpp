@@ -136,8 +136,17 @@ class gzip_filter final : public byte_filter {
     state_.next_out = reinterpret_cast<std::uint8_t*>(out.data());
     state_.avail_out = static_cast<std::uint32_t>(out.size());
     status_ = ::isal_inflate(&state_);
-    in.remove_prefix(in.size() - state_.avail_in);
-    out = out.last(state_.avail_out);
+    std::size_t written = out.size() - std::min<std::size_t>(out.size(), state_.avail_out);
+    if (status_ == ISAL_INVALID_LOOKBACK || status_ == ISAL_INVALID_SYMBOL) {
+      // ISA-L has counted the faulty match and up to two literals without writing them.
+      constexpr std::int32_t unsure = ISAL_DEF_MAX_MATCH + 2;
+      const std::int32_t held = std::min(unsure, state_.tmp_out_valid - state_.tmp_out_processed);
+      state_.tmp_out_valid -= held;
+      written -= std::min(written, static_cast<std::size_t>(unsure - held));
+    }
+    // After a fault, its count of the input means nothing.
+    in.remove_prefix(in.size() - std::min<std::size_t>(in.size(), state_.avail_in));
+    out = out.subspan(written);
   }
 
   /// Hands over what was inflated before the fault and found no room. True once that is all.
