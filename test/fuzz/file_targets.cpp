@@ -68,6 +68,9 @@ void compare_readings(std::string_view input, reader_maker make) {
   transcriber small(detail::with_block_bytes(source, block_bytes));
   simulation({.seed = seed}).block_on(small.read({}, seed % 3 == 0));
   require_same(small.lines, wanted, "in small blocks");
+  if (small.lines != wanted) {
+    return;
+  }
 
   if (!small.checkpoints.empty()) {
     const auto& [before, text] = small.checkpoints[seed % small.checkpoints.size()];
