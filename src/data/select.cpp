@@ -193,7 +193,9 @@ record_batch record_batch::take(const detail::index_list& indices) const {
 
 record_batch record_batch::concat(std::span<const record_batch> parts) {
   std::vector<const record_batch*> real;
+  std::size_t size = 0;  // Records may have no columns to count them by.
   for (const record_batch& part : parts) {
+    size += part.size_;
     if (!part.empty() || !part.schema_.empty()) {
       real.push_back(&part);
       if (part.schema_ != real.front()->schema_) {
@@ -205,11 +207,14 @@ record_batch record_batch::concat(std::span<const record_batch> parts) {
   if (real.empty()) {
     return {};
   }
-  return {real.front()->schema_, detail::each_column(*real.front(), [&](const column& first) {
-            return joined(real.size(), [&](std::size_t index) -> const column& {
-              return (*real[index])[first.name()];
-            });
-          })};
+  return {real.front()->schema_,
+          detail::each_column(*real.front(),
+                              [&](const column& first) {
+                                return joined(real.size(), [&](std::size_t index) -> const column& {
+                                  return (*real[index])[first.name()];
+                                });
+                              }),
+          size};
 }
 
 }  // namespace levada

@@ -17,6 +17,10 @@ BOOST_AUTO_TEST_CASE(line_ends_blank_lines_and_a_byte_order_mark_make_no_differe
   check(jsonl("{'a':'x\u2028y\u2029z'}"), "{'a':'x\\u2028y\\u2029z'}");
 }
 
+BOOST_AUTO_TEST_CASE(records_without_columns_are_still_records) {
+  check(jsonl("{}\n{}\n{}\n{}\n{}"), "{} {} {} {} {}");
+}
+
 BOOST_AUTO_TEST_CASE(objects_within_objects_and_lists_are_columns_by_path) {
   const outcome chat = jsonl("{'m':[{'r':'a'},{'r':'b'}]}");
   check(chat, "{'m.r':['a','b']}");

@@ -99,7 +99,9 @@ class task_handler {
   task_handler(std::shared_ptr<asio_operation> operation,
                std::optional<std::tuple<Results...>>& results) noexcept
       : operation_(std::move(operation)), results_(&results) {}
+  /// Asio may ask a handler for its executor after moving from it, so the operation is shared.
   task_handler(task_handler&& other) noexcept
+      // NOLINTNEXTLINE(performance-move-constructor-init)
       : operation_(other.operation_), results_(std::exchange(other.results_, nullptr)) {}
   task_handler& operator=(task_handler&&) = delete;
   ~task_handler() {
