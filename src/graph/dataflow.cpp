@@ -79,6 +79,7 @@ inline void dataflow::send(const fan& edges, token& value, iteration& into) {
       into.slots[each.slot + 1].set(std::size_t{each.input});
     }
     if (each.how == delivery::move) {
+      // NOLINTNEXTLINE(bugprone-use-after-move): the schedule lets only the last reader move.
       into.slots[each.slot] = std::move(value);
     } else if (each.how == delivery::copy) {
       into.slots[each.slot] = value;

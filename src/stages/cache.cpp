@@ -104,8 +104,10 @@ class caching_stage final : public transparent_stage {
   }
 
   task<std::uint64_t> pass_over(std::uint64_t count) override {
-    return keeping_ ? stage::pass_over(count)
-                    : input().skip(count);  // NOLINT(*-parent-virtual-call)
+    if (keeping_) {
+      co_return 0;
+    }
+    co_return co_await input().skip(count);
   }
 
   std::shared_ptr<cache_store> store_;

@@ -8,7 +8,7 @@
 namespace levada::detail {
 namespace {
 
-/// The one group has the sequences that end within the next row. `progress` is how much has left
+/// The one group has the sequences that end within the next row. `progress_` is how much has left
 /// of the first of them or, if there are none, of the input's next sequence.
 class chunk_stage final : public grouping_stage {
  public:
@@ -29,8 +29,8 @@ class chunk_stage final : public grouping_stage {
       input().ready().drop(1);
       return;
     }
-    require_valid_state(progress < started.total + length);
-    const std::uint64_t at_hand = started.total + length - progress;
+    require_valid_state(progress_ < started.total + length);
+    const std::uint64_t at_hand = started.total + length - progress_;
     if (at_hand <= row_length_) {
       hold(started, length);
     }
@@ -43,7 +43,7 @@ class chunk_stage final : public grouping_stage {
   void make(group& started, run& out) override {
     pieces_.clear();
     std::size_t room = row_length_;
-    std::size_t first = std::exchange(progress, 0);
+    std::size_t first = std::exchange(progress_, 0);
     for (const record& each : started.elements.view<record>()) {
       const std::size_t length = maker_.known_length_of(each);
       require_valid_state(first < length && length - first <= room);
@@ -54,7 +54,7 @@ class chunk_stage final : public grouping_stage {
     if (std::exchange(overhang_, false)) {
       const record* const next = input().ready().view<record>().data();
       pieces_.push_back({.source = next, .first = first, .count = room});
-      progress = first + std::exchange(room, 0);
+      progress_ = first + std::exchange(room, 0);
     }
     if (room == 0 || pad_remainder_) {
       out.emplace<record>(maker_.make(pieces_));

@@ -1,4 +1,4 @@
-// The saved state is `progress`, the place reached in the input, and for each group its number of
+// The saved state is `progress_`, the place reached in the input, and for each group its number of
 // stretches and then each stretch. A stretch is twice its distance from the end of the one before,
 // plus 1 if its count follows; otherwise the count is 1.
 
@@ -9,15 +9,15 @@
 namespace levada::detail {
 
 grouping_stage::grouping_stage(const opening& how)
-    : stage(how), progress(saved_state(how.from).number(0)), memory_(context().memory) {
+    : stage(how), progress_(saved_state(how.from).number(0)), memory_(context().memory) {
   add_input(how.input(0, saved_state(how.from).input())).keep_history();
 }
 
 grouping_stage::group& grouping_stage::group_at(std::size_t index) {
-  while (groups.size() <= index) {
-    groups.push_back({.elements = run(*plan().input().type)});
+  while (groups_.size() <= index) {
+    groups_.push_back({.elements = run(*plan().input().type)});
   }
-  return groups[index];
+  return groups_[index];
 }
 
 void grouping_stage::hold(group& target, std::uint64_t length) {
@@ -64,9 +64,9 @@ task<void> grouping_stage::produce(run& out, std::size_t demand) {
       step(out);
     }
   }
-  for (std::size_t index = 0; out.empty() && index < groups.size(); ++index) {
-    if (!groups[index].elements.empty()) {
-      emit(groups[index], out);
+  for (std::size_t index = 0; out.empty() && index < groups_.size(); ++index) {
+    if (!groups_[index].elements.empty()) {
+      emit(groups_[index], out);
     }
   }
 }
@@ -84,8 +84,8 @@ void grouping_stage::step(run& out) {
 
 position grouping_stage::save(std::uint64_t ordinal) {
   std::uint64_t oldest = input().ordinal();
-  std::vector<std::uint64_t> state{progress, input().ordinal()};
-  for (const group& each : groups) {
+  std::vector<std::uint64_t> state{progress_, input().ordinal()};
+  for (const group& each : groups_) {
     state.push_back(each.places.size());
     std::uint64_t end = 0;
     for (const auto [first, count] : each.places) {
@@ -109,7 +109,7 @@ task<void> grouping_stage::restore() {
   const std::uint64_t reached = saved.number(1);
   std::vector<held_stretch> held;
   for (std::size_t next = 2; !saved.numbers_from(next).empty();) {
-    group_at(groups.size());
+    group_at(groups_.size());
     std::uint64_t end = 0;
     for (std::uint64_t left = saved.number(next++); left != 0; --left) {
       const std::uint64_t code = saved.number(next++);
@@ -117,14 +117,14 @@ task<void> grouping_stage::restore() {
                            .count = code % 2 != 0 ? saved.number(next++) : 1};
       end = saturating_sum(places.first, places.count);
       require_valid_state(end <= reached);
-      held.push_back({places, groups.size() - 1});
+      held.push_back({places, groups_.size() - 1});
     }
   }
   std::ranges::sort(held, {}, [](const held_stretch& each) { return each.places.first; });
   for (const held_stretch& each : held) {
     for (std::uint64_t index = 0; index < each.places.count; ++index) {
       co_await seek_held(input(), each.places.first + index);
-      hold(groups[each.group], length_of(input().ready().at(0)));
+      hold(groups_[each.group], length_of(input().ready().at(0)));
     }
   }
   require_valid_state(input().ordinal() <= reached);

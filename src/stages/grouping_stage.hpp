@@ -51,10 +51,10 @@ class grouping_stage : public stage {
   /// Calls `make`, and empties the group even if that fails.
   void emit(group& whole, run& out);
 
-  std::vector<group> groups;
+  std::vector<group> groups_;
 
   /// The stage's own note of how far it is within an element, which is saved too.
-  std::uint64_t progress;
+  std::uint64_t progress_;
 
  private:
   task<void> produce(run& out, std::size_t demand) final;

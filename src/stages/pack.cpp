@@ -17,7 +17,7 @@ struct pack_rule {
   too_long excess;
 };
 
-/// The groups are the open rows, oldest first. `progress` is how much of the input's next sequence
+/// The groups are the open rows, oldest first. `progress_` is how much of the input's next sequence
 /// has left in rows of its own.
 class pack_stage final : public grouping_stage {
  public:
@@ -51,23 +51,23 @@ class pack_stage final : public grouping_stage {
       input().ready().drop(1);
       return;
     }
-    require_valid_state(progress <= last_start(length) && progress % row_length_ == 0);
-    if (progress < last_start(length)) {
+    require_valid_state(progress_ <= last_start(length) && progress_ % row_length_ == 0);
+    if (progress_ < last_start(length)) {
       const sequence_piece piece{.source = input().ready().view<record>().data(),
-                                 .first = std::exchange(progress, progress + row_length_),
+                                 .first = std::exchange(progress_, progress_ + row_length_),
                                  .count = row_length_};
       out.emplace<record>(maker_.make({&piece, 1}));
       return;
     }
-    std::erase_if(groups, [](const group& row) { return row.elements.empty(); });
+    std::erase_if(groups_, [](const group& row) { return row.elements.empty(); });
     const std::uint64_t weight = weight_of(length);
     group* row = fullest_with_room(weight);
-    if (row == nullptr && weight < row_length_ && groups.size() >= rule_.open_rows) {
+    if (row == nullptr && weight < row_length_ && groups_.size() >= rule_.open_rows) {
       emit(*fullest_with_room(0), out);
       return;
     }
-    row = row != nullptr ? row : &group_at(groups.size());
-    progress = 0;
+    row = row != nullptr ? row : &group_at(groups_.size());
+    progress_ = 0;
     hold(*row, length);
     if (row->total == row_length_) {
       emit(*row, out);
@@ -77,7 +77,7 @@ class pack_stage final : public grouping_stage {
   /// The oldest of them, or null.
   group* fullest_with_room(std::uint64_t room) {
     group* best = nullptr;
-    for (group& row : groups) {
+    for (group& row : groups_) {
       const bool fits = room == 0 || row.total + room <= row_length_;
       if (fits && (best == nullptr || row.total > best->total)) {
         best = &row;

@@ -46,8 +46,8 @@ BOOST_AUTO_TEST_CASE(separators_and_decimal_commas_are_recognised) {
            "id|name|score\n1|Ann Lee|1234.5\n2|Bo, Jr.|-0.25\n3|Cy|7\n",
            "id, name, score\n1, Ann Lee, 1234.5\n2, \"Bo, Jr.\", -0.25\n3, Cy, 7\n",
            "id,name,score\n1,Ann Lee,\"1,234.5\"\n2,\"Bo, Jr.\",-2.5e-1\n3,Cy,7\n",
-           "\"id\",\"name\",\"score\"\n\"1\",\"Ann Lee\",\"1234.5\"\n\"2\",\"Bo, Jr.\",\"-0.25\"\n"
-           "\"3\",\"Cy\",\"7\"\n",
+           ("\"id\",\"name\",\"score\"\n\"1\",\"Ann Lee\",\"1234.5\"\n"
+            "\"2\",\"Bo, Jr.\",\"-0.25\"\n\"3\",\"Cy\",\"7\"\n"),
        }) {
     check_as_clean(saved);
   }

@@ -96,7 +96,7 @@ std::optional<settings> settings_in(const static_call& call,
 }
 
 paths paths_in(const op_call& call) {
-  const paths all(items_in<std::string>(call, "paths"));
+  paths all(items_in<std::string>(call, "paths"));
   if (!flag_in(call, "shard_files")) {
     return all;
   }
