@@ -55,9 +55,7 @@ void channel_end::close() const noexcept {
   }
 }
 
-void channel_end::fail(std::exception_ptr failure) const {
-  core().close(require_failure(std::move(failure)));
-}
+void channel_end::fail(failure_reason failure) const { core().close(failure.take()); }
 
 bool channel_end::closed() const noexcept { return core_ == nullptr || core_->closed(); }
 

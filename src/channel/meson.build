@@ -3,6 +3,7 @@ sources = files(
   'channel.cpp',
   'channel_core.cpp',
   'connector_core.cpp',
+  'failure.cpp',
   'gather.cpp',
   'monitor.cpp',
   'select.cpp',

@@ -84,11 +84,4 @@ void throw_empty_port() {
   throw usage_error("this end belongs to nothing: it was moved from, or made empty");
 }
 
-std::exception_ptr require_failure(std::exception_ptr failure) {
-  if (!failure) {
-    throw usage_error("fail must be given an exception, but got a null one; use close instead");
-  }
-  return failure;
-}
-
 }  // namespace levada::detail

@@ -104,6 +104,10 @@ void detail::drop_schema_shares(const schema_data* data, std::size_t count) noex
   }
 }
 
+const std::optional<std::string>& detail::default_bytes(const field& declared) noexcept {
+  return declared.default_;
+}
+
 field field::required() const {
   field result = *this;
   result.nullable_ = false;
@@ -119,7 +123,7 @@ field field::or_default(scalar fallback) const {
                     what, type_.to_string()));
   }
   field result = *this;
-  result.default_ = fallback.encode(type_.element(), what);
+  result.default_ = detail::scalar_access::encode(fallback, type_.element(), what);
   return result;
 }
 

@@ -132,27 +132,28 @@ std::ostream& operator<<(std::ostream& out, const column_type& type) {
   return out << type.to_string();
 }
 
-std::string scalar::encode(dtype type, std::string_view what) const {
+std::string detail::scalar_access::encode(scalar value, dtype type, std::string_view what) {
   std::optional<std::string> bytes;
   if (detail::is_number(type)) {
     detail::visit_number(type, [&]<class To>(To /*zero*/) {
-      if (const auto to = std::visit([](auto from) { return convert_scalar<To>(from); }, held_)) {
+      if (const auto to =
+              std::visit([](auto from) { return convert_scalar<To>(from); }, value.held_)) {
         bytes.emplace(detail::array_at<char>(&*to), sizeof(To));
       }
     });
-  } else if (std::holds_alternative<std::monostate>(held_)) {
+  } else if (std::holds_alternative<std::monostate>(value.held_)) {
     bytes.emplace();
-  } else if (detail::is_string(type) && text() != nullptr) {
-    bytes.emplace(*text());
+  } else if (detail::is_string(type) && text(value) != nullptr) {
+    bytes.emplace(*text(value));
   }
   if (!bytes) {
     throw usage_error(fmt::format("{} must fit the type {}, but is {}", what,
-                                  levada::to_string(type), to_string()));
+                                  levada::to_string(type), to_string(value)));
   }
   return *std::move(bytes);
 }
 
-std::string scalar::to_string() const {
+std::string detail::scalar_access::to_string(scalar value) {
   return std::visit(
       []<class T>(T held) -> std::string {
         if constexpr (std::same_as<T, std::monostate>) {
@@ -163,7 +164,7 @@ std::string scalar::to_string() const {
           return fmt::to_string(held);
         }
       },
-      held_);
+      value.held_);
 }
 
 }  // namespace levada

@@ -9,12 +9,17 @@ namespace levada::detail {
 /// A `scalar` from an option, with its own copy of any text that it views.
 class kept_scalar {
  public:
-  explicit kept_scalar(scalar value)
-      : value_(value), text_(value.text() != nullptr ? *value.text() : "") {}
+  explicit kept_scalar(scalar value) : value_(value) {
+    if (const std::string_view* const text = scalar_access::text(value)) {
+      text_ = *text;
+    }
+  }
 
   [[nodiscard]] scalar get() const noexcept {
-    return value_.text() != nullptr ? scalar(text_) : value_;
+    return scalar_access::text(value_) != nullptr ? scalar(text_) : value_;
   }
+
+  [[nodiscard]] std::string to_string() const { return scalar_access::to_string(get()); }
 
  private:
   scalar value_;

@@ -21,12 +21,11 @@ struct pad_rule {
   }
 
   [[nodiscard]] std::string describe() const {
-    return fmt::format("{}, length {}, multiple of {}, with {}{}{}{}",
-                       column ? in_quotes(*column) : "all",
-                       options.length == automatic ? "any" : std::to_string(options.length.value()),
-                       options.multiple_of.value(), value.get().to_string(),
-                       options.side == side::left ? ", left" : "",
-                       options.truncate ? ", truncate" : "", options.mask ? "" : ", no mask");
+    return fmt::format(
+        "{}, length {}, multiple of {}, with {}{}{}{}", column ? in_quotes(*column) : "all",
+        options.length == automatic ? "any" : std::to_string(options.length.value()),
+        options.multiple_of.value(), value.to_string(), options.side == side::left ? ", left" : "",
+        options.truncate ? ", truncate" : "", options.mask ? "" : ", no mask");
   }
 };
 

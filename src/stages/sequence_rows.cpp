@@ -69,7 +69,7 @@ std::string row_format::describe() const {
   for (const std::string& name : columns) {
     text += in_quotes(name) + ", ";
   }
-  return fmt::format("{}{}, with {}", text, length, value.get().to_string());
+  return fmt::format("{}{}, with {}", text, length, value.to_string());
 }
 
 std::size_t row_maker::length_of(const record& source, std::uint64_t ordinal) const {
@@ -140,8 +140,8 @@ void row_maker::prepare_for(const schema& input) {
     std::vector<std::size_t> shape = type.shape();
     shape.insert(shape.begin(), format_.length);
     fields.emplace_back(name, type.with_depth(0).with_shape(std::move(shape)));
-    paddings_.push_back(
-        format_.value.get().encode(type.element(), "the padding of column " + in_quotes(name)));
+    paddings_.push_back(scalar_access::encode(format_.value.get(), type.element(),
+                                              "the padding of column " + in_quotes(name)));
   }
   if (format_.segments) {
     const column_type type(dtype::int32, 0, {format_.length});

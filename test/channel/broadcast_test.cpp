@@ -77,7 +77,7 @@ LEVADA_TEST(a_failure_follows_the_values) {
   const levada::broadcast<int> values(1);
   const auto reader = values.subscribe();
   const bool before = co_await values.send(1);
-  values.fail(std::make_exception_ptr(mishap("source")));
+  values.fail(mishap("source"));
   const bool after = co_await values.send(2);
   const auto kept = co_await reader.receive();
   BOOST_TEST((before && !after && kept == 1));

@@ -32,7 +32,7 @@ task<void> play(producer out, numbers script, levada::random_generator random) {
       if (step == epoch_end) {
         out.end_epoch();
       } else if (step == lane_failure) {
-        out.fail(std::make_exception_ptr(mishap("lane")));
+        out.fail(mishap("lane"));
       } else if (!co_await levada::with_timeout(out.push(step), short_while(random))) {
         co_await out.push(step);
       }

@@ -63,7 +63,7 @@ LEVADA_TEST(a_round_that_cannot_complete_is_an_error_and_frees_the_others) {
 LEVADA_TEST(a_failure_follows_the_rounds_that_are_whole) {
   auto [contributors, results] = levada::make_gather<int>(2);
   static_cast<void>(co_await contributors[0].send(1));
-  contributors[0].fail(std::make_exception_ptr(mishap("gradient")));
+  contributors[0].fail(mishap("gradient"));
   static_cast<void>(co_await contributors[1].send(2));
   const auto round = co_await results.receive();
   check_numbers(round.value(), {1, 2});

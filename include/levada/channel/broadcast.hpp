@@ -12,6 +12,7 @@
 
 #include <levada/async/task.hpp>
 #include <levada/base/natural.hpp>
+#include <levada/channel/failure.hpp>
 #include <levada/channel/monitor.hpp>
 
 namespace levada {
@@ -146,9 +147,7 @@ class broadcast {
   void close() const noexcept { port_.leave(); }
 
   /// Subscribers get what was sent, and then `failure`.
-  void fail(std::exception_ptr failure) const {
-    port_.state()->finish(detail::require_failure(std::move(failure)));
-  }
+  void fail(detail::failure_reason failure) const { port_.state()->finish(failure.take()); }
 
  private:
   send_awaiter offer(detail::outgoing<T> value, std::source_location where) const {

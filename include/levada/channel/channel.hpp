@@ -13,6 +13,7 @@
 
 #include <levada/async/task.hpp>
 #include <levada/base/natural.hpp>
+#include <levada/channel/failure.hpp>
 #include <levada/channel/operations.hpp>
 #include <levada/channel/status.hpp>
 
@@ -41,12 +42,8 @@ class channel_end {
   void close() const noexcept;
 
   /// Closes. Receivers drain the buffer and then get `failure`, from every receive.
-  void fail(std::exception_ptr failure) const;
-
-  template <std::derived_from<std::exception> Exception>
-  void fail(Exception failure) const {
-    fail(std::make_exception_ptr(std::move(failure)));
-  }
+  /// It is an exception, or a `std::exception_ptr`.
+  void fail(failure_reason failure) const;
 
   /// Whether sends are refused. There may still be elements to receive.
   [[nodiscard]] bool closed() const noexcept;

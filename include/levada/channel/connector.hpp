@@ -12,6 +12,7 @@
 #include <levada/async/task.hpp>
 #include <levada/base/natural.hpp>
 #include <levada/channel/connector_core.hpp>
+#include <levada/channel/failure.hpp>
 
 namespace levada {
 
@@ -119,8 +120,8 @@ class connector_producer {
   void close() const noexcept { port_.leave(); }
 
   /// When the lane's turn reaches this, every push and pop throws `failure`.
-  void fail(std::exception_ptr failure) const {
-    port_.state()->finish(port_.index(), detail::require_failure(std::move(failure)));
+  void fail(detail::failure_reason failure) const {
+    port_.state()->finish(port_.index(), failure.take());
   }
 
  private:

@@ -11,6 +11,7 @@
 
 #include <levada/async/task.hpp>
 #include <levada/base/natural.hpp>
+#include <levada/channel/failure.hpp>
 #include <levada/channel/monitor.hpp>
 
 namespace levada {
@@ -126,8 +127,8 @@ class contributor {
   void close() const noexcept { port_.leave(); }
 
   /// Closes. The first round that lacks this contributor's value throws `failure`.
-  void fail(std::exception_ptr failure) const {
-    port_.state()->finish(port_.index(), detail::require_failure(std::move(failure)));
+  void fail(detail::failure_reason failure) const {
+    port_.state()->finish(port_.index(), failure.take());
   }
 
  private:

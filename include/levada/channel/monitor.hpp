@@ -132,9 +132,6 @@ class outgoing {
 
 [[noreturn]] void throw_empty_port();
 
-/// Gives `failure`, or throws a `usage_error` if it is null.
-std::exception_ptr require_failure(std::exception_ptr failure);
-
 /// One party's hold on a shared `State`, whose member `Leave` hears when it lets go.
 template <class State, auto Leave>
 class port {

@@ -130,6 +130,10 @@ class column_type {
   const std::type_info* object_type_ = nullptr;
 };
 
+namespace detail {
+struct scalar_access;
+}
+
 /// A number, bool or string that takes the type of the column it is used in: a default, or padding.
 /// It is a view, like the option structs that hold it.
 class scalar {
@@ -146,19 +150,23 @@ class scalar {
   constexpr scalar(const char* text) noexcept : held_(std::string_view(text)) {}
   scalar(const std::string& text) noexcept : held_(std::string_view(text)) {}
 
-  /// The bytes of one element of `type`. Throws a `usage_error` that starts with `what` if the
-  /// value is of another kind or out of range.
-  [[nodiscard]] std::string encode(dtype type, std::string_view what) const;
-
-  [[nodiscard]] std::string to_string() const;
-
-  /// The string that it views, or null.
-  [[nodiscard]] const std::string_view* text() const noexcept {
-    return std::get_if<std::string_view>(&held_);
-  }
-
  private:
+  friend struct detail::scalar_access;
+
   std::variant<std::monostate, bool, std::int64_t, std::uint64_t, double, std::string_view> held_;
+};
+
+struct detail::scalar_access {
+  /// The bytes of one element of `type`. Throws a `usage_error` that starts with `what` if `value`
+  /// is of another kind or out of range.
+  static std::string encode(scalar value, dtype type, std::string_view what);
+
+  static std::string to_string(scalar value);
+
+  /// The string that `value` views, or null.
+  static const std::string_view* text(const scalar& value) noexcept {
+    return std::get_if<std::string_view>(&value.held_);
+  }
 };
 
 }  // namespace levada

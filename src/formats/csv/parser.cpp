@@ -187,7 +187,7 @@ class csv_parser final : public block_parser {
       return settings_.is_null_number(bare) ? append_missing(column) : append_number(column, bare);
     }
     if (settings_.is_listed_null(bare) ||
-        (cell.text.empty() && (declared.default_bytes() || !declared.nullable()))) {
+        (cell.text.empty() && (default_bytes(declared) || !declared.nullable()))) {
       return append_missing(column);
     }
     table_[column].append_string(cell.quoted ? unescape_quotes(cell.text, scratch_) : cell.text);
@@ -259,7 +259,7 @@ csv_mapping::csv_mapping(csv_form file_form, schema columns, const csv_settings&
   for (std::size_t column = 0; column < positions.size(); ++column) {
     if (positions[column]) {
       used[*positions[column]] = true;
-    } else if (picked && !layout[column].default_bytes() && !form.names.empty()) {
+    } else if (picked && !default_bytes(layout[column]) && !form.names.empty()) {
       throw data_error(missing_column_cause(layout[column], form));
     }
   }

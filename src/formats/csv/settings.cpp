@@ -65,7 +65,7 @@ csv_settings::csv_settings(const csv_options& options, const std::optional<schem
   }
   for (const field& each : pick_columns(*given, columns, false)) {
     require_single_value(each);
-    if (!each.default_bytes()) {
+    if (!default_bytes(each)) {
       needed.push_back(each.name());
     }
   }

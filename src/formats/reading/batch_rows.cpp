@@ -74,6 +74,10 @@ void refer_to_rows(record_batch columns, run& out) {
 void gather_rows(run& references, std::size_t count, run& out) {
   const std::span<const row_reference> rows = references.view<row_reference>().first(count);
   const record_batch& model = rows.front().block->columns;
+  if (model.columns().empty()) {  // No column would tell the batch its size.
+    out.emplace<record_batch>(record_batch::from_records(std::vector<record>(count)));
+    return;
+  }
   std::vector<column> columns;
   columns.reserve(model.columns().size());
   for (const column& like : model.columns()) {
