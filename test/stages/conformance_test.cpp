@@ -1,4 +1,4 @@
-// Holds every stage, and random chains of them, to the model in subjects.cpp.
+// Holds every stage, and random chains of them, to its model in the files of subjects.
 // LEVADA_CHAINS sets how many random chains are tried, and LEVADA_SEED replays one.
 
 #include <cstdlib>

@@ -8,10 +8,14 @@ sources = files(
   'live_test.cpp',
   'memory_test.cpp',
   'order_test.cpp',
+  'ragged_test.cpp',
   'stages_test.cpp',
   'stats_test.cpp',
+  'element_subjects.cpp',
+  'grouping_subjects.cpp',
+  'joining_subjects.cpp',
+  'order_subjects.cpp',
   'ragged_subjects.cpp',
-  'ragged_test.cpp',
   'subjects.cpp',
 )
 if modules.contains('formats')

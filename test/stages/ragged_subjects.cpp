@@ -1,11 +1,11 @@
 // The stages on sequences, beside their models. A token stands for a sequence made from its value.
 
-#include "stages/ragged_subjects.hpp"
-
 #include <algorithm>
 #include <numeric>
 
 #include <levada/levada.hpp>
+
+#include "stages/subjects.hpp"
 
 namespace levada::test {
 namespace {
