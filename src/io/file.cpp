@@ -24,11 +24,18 @@ namespace {
 /// Opening a FIFO would otherwise wait for its other end, beyond the reach of a cancellation.
 constexpr int common_flags = O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
 
-/// The kernel cannot tell when a FIFO gains a reader, other than by blocking.
-constexpr std::chrono::milliseconds fifo_retry_interval{10};
+/// The kernel cannot tell when a FIFO gains a reader or a lease ends, other than by blocking.
+constexpr std::chrono::milliseconds open_retry_interval{10};
 
-task<int> open_descriptor(const std::string& path, int flags) {
-  return make_call({.operation = io_operation::open, .path = c_path(path), .flags = flags});
+/// Waits out a lease, such as a file server holds. The kernel ends it if its holder does not.
+task<int> open_descriptor(std::string path, int flags) {
+  const io_call call{.operation = io_operation::open, .path = c_path(path), .flags = flags};
+  int descriptor = co_await make_call(call);
+  while (descriptor == -EWOULDBLOCK) {
+    co_await sleep_for(open_retry_interval);
+    descriptor = co_await make_call(call);
+  }
+  co_return descriptor;
 }
 
 int result_of(int status) noexcept { return status < 0 ? -errno : status; }
@@ -110,7 +117,7 @@ task<file> file::create(std::string path, if_exists taken) {
     if (!found || found->kind != file_kind::pipe) {
       break;
     }
-    co_await sleep_for(fifo_retry_interval);
+    co_await sleep_for(open_retry_interval);
     descriptor = co_await open_descriptor(path, flags);
   }
   file created(checked(descriptor, path, "create"), path);

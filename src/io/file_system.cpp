@@ -38,13 +38,21 @@ task<void> rename_over(std::string from, std::string to) {
 }
 
 task<void> rename_new(std::string from, std::string to) {
-  const int result = co_await call_on_two(io_operation::rename, from, to, RENAME_NOREPLACE);
+  int result = co_await call_on_two(io_operation::rename, from, to, RENAME_NOREPLACE);
   if (result == -EINVAL) {  // NFS lacks the flag, but its links never replace anything.
-    co_await link_file(from, to);
-    co_await remove_file(from);
-  } else {
-    checked(result, from, "rename to " + to);
+    result = co_await call_on_two(io_operation::link, from, to);
+    if (result == 0) {
+      co_await remove_file(from);
+    } else if (result == -EPERM || result == -EOPNOTSUPP || result == -ENOSYS) {
+      // A mounted object store has no links either. All that is left is to look first.
+      const std::optional<file_status> taken = co_await status_of(to);
+      result = -EEXIST;
+      if (!taken) {
+        result = co_await call_on_two(io_operation::rename, from, to);
+      }
+    }
   }
+  checked(result, from, "rename to " + to);
 }
 
 task<void> link_file(std::string from, std::string to) {

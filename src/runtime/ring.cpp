@@ -58,15 +58,20 @@ void prepare(io_uring_sqe* entry, const io_call& call) noexcept {
 }
 
 /// The kernel abandons the requests of a thread that exits, and says so in one of three ways.
-/// They have not been carried out, so they are submitted again.
+/// They have not been carried out, so they are submitted again. So is a read or write of a file
+/// that a busy device turned down, which some kernels report instead of waiting.
 bool was_abandoned(io_request& request, int result) noexcept {
-  constexpr unsigned char most_faults = 3;  // EFAULT may also be the truth.
+  constexpr unsigned char most_attempts = 3;  // The answer may also be the truth.
   if (request.withdrawn.load(std::memory_order_relaxed)) {
     return false;
   }
+  const bool moves_file_bytes = (request.call.operation == io_operation::read ||
+                                 request.call.operation == io_operation::write) &&
+                                request.call.offset != current_position;
+  const bool doubtful = result == -EFAULT || (result == -EAGAIN && moves_file_bytes);
   return result == -ECANCELED ||
          (result == -EINTR && request.call.operation != io_operation::close) ||
-         (result == -EFAULT && ++request.attempts <= most_faults);
+         (doubtful && ++request.attempts <= most_attempts);
 }
 
 }  // namespace
@@ -152,6 +157,9 @@ void ring::submit_and_unlock(std::span<io_request* const> requests) noexcept {
     }
     io_uring_sqe* const entry = io_uring_get_sqe(&uring_);
     prepare(entry, request->call);
+    if (request->attempts != 0) {
+      io_uring_sqe_set_flags(entry, IOSQE_ASYNC);  // A kernel thread takes it, and may wait.
+    }
     io_uring_sqe_set_data(entry, request);
     if (++count == ring_entries) {
       enter(std::exchange(count, 0), finished);
@@ -298,7 +306,7 @@ void ring::close() noexcept {
       const std::lock_guard lock(reap_mutex_);
       if (in_flight_ == 0) {
         boost::system::error_code ignored;
-        ignored = signal_.close(ignored);
+        static_cast<void>(signal_.close(ignored));
         return;
       }
     }

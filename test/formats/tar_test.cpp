@@ -45,6 +45,31 @@ BOOST_AUTO_TEST_CASE(long_names_and_large_sizes_are_read_in_every_dialect) {
        R"({"__key__":")" + name + R"(g","x":"3"})"});
 }
 
+BOOST_AUTO_TEST_CASE(a_field_in_another_letter_case_goes_to_its_column) {
+  const std::string content = tar_member("a.jpg", "1") + tar_member("b.JPG", "2");
+  const std::vector<std::string> wanted{R"({"Jpg":"1"})", R"({"Jpg":"2"})"};
+  expect_files(tars_with("Jpg: bytes"), {content}, wanted);
+  expect_files(tars_with("", {.columns = {"Jpg"}}), {content}, wanted);
+  expect_files(tars_with(), {content},
+               {R"({"__key__":"a","jpg":"1"})", R"({"__key__":"b","jpg":"2"})"});
+  expect_files(tars_with(), {tar_member("a.x", "1") + tar_member("a.X", "2")},
+               {R"({"__key__":"a","X":"2","x":"1"})"});
+}
+
+BOOST_AUTO_TEST_CASE(a_sparse_file_fails_its_own_sample_in_every_dialect) {
+  // The flag that more of the map follows is at byte 482, within the place of ustar's prefix.
+  const std::string gnu = files::tar_header("a.x", "1", 'S', std::string(137, '\0') + '\1') +
+                          std::string(504, '7') + '\1' + std::string(7, '\0') +
+                          std::string(504, '7') + std::string(8, '\0') + std::string(512, 'd');
+  const std::string names = files::pax_record("GNU.sparse.name", "b.x") +
+                            files::pax_record("path", "GNUSparseFile.0/b.y");
+  expect_files(
+      tars_with("x: bytes"),
+      {gnu + tar_member("pax", names, 'x') + tar_member("cut", "") + tar_member("c.x", "3")},
+      {R"(! in sample "a", column "x" is a link or a sparse file)",
+       R"(! in sample "b", column "x" is a link or a sparse file)", R"({"x":"3"})"});
+}
+
 BOOST_AUTO_TEST_CASE(archives_that_were_joined_are_both_read) {
   expect_files(tars_with(), {tar_member("a.x", "1") + tar_end() + tar_member("a.x", "2")},
                {R"({"__key__":"a","x":"1"})", R"({"__key__":"a","x":"2"})"});

@@ -17,6 +17,9 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <boost/asio/use_future.hpp>
 #include <boost/asio/write.hpp>
+#if __has_include(<boost/asio/cancel_after.hpp>)
+#include <boost/asio/cancel_after.hpp>
+#endif
 
 #include <levada/async/all.hpp>
 #include <levada/async/race.hpp>
@@ -221,6 +224,21 @@ BOOST_AUTO_TEST_CASE(cancellation_passes_from_asio_through_a_task_and_back) {
   BOOST_TEST(is_aborted(outcome));
   BOOST_TEST(!signal.slot().has_handler());
 }
+
+#if __has_include(<boost/asio/cancel_after.hpp>)
+BOOST_AUTO_TEST_CASE(a_token_with_a_timer_cancels_a_task) {
+  asio::io_context context;
+  levada::runtime runtime = levada::adopt(context);
+  socket_pair sockets(context);
+  std::exception_ptr outcome;
+  levada::async_run(
+      runtime, read_for_ever(sockets.near),
+      asio::cancel_after(std::chrono::milliseconds(1),
+                         [&](const std::exception_ptr& failure) { outcome = failure; }));
+  context.run();
+  BOOST_TEST(is_aborted(outcome));
+}
+#endif
 
 BOOST_AUTO_TEST_CASE(cancellation_passes_from_a_task_through_an_asio_coroutine_and_back) {
   levada::runtime runtime({.threads = 3});

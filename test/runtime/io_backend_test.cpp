@@ -1,10 +1,13 @@
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <cstddef>
+#include <filesystem>
 #include <future>
 #include <string>
 #include <thread>
 
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
@@ -13,6 +16,7 @@
 
 #include <levada/io/driver.hpp>
 #include <levada/io/file.hpp>
+#include <levada/io/file_system.hpp>
 #include <levada/runtime/runtime.hpp>
 
 #include "runtime/support.hpp"
@@ -60,6 +64,23 @@ std::string try_without(unsigned call, unsigned error, const std::string& path) 
   }
 }
 
+task<std::string> rename_outcome(std::string from, std::string to) {
+  try {
+    co_await levada::detail::rename_new(from, to);
+  } catch (const levada::io_error& failure) {
+    co_return failure.code().message();
+  }
+  co_return "renamed";
+}
+
+/// As on a file system that has no RENAME_NOREPLACE, and perhaps no links.
+std::string rename_without_the_flag(bool links, const std::string& from, const std::string& to) {
+  if (!refuse(SYS_renameat2, EINVAL) || (!links && !refuse(SYS_linkat, EPERM))) {
+    return no_filters;
+  }
+  return levada::runtime({.io = io_backend::threads}).block_on(rename_outcome(from, to));
+}
+
 struct promised_request final : levada::detail::io_request {
   void complete(int outcome) noexcept override { std::exchange(result, {}).set_value(outcome); }
 
@@ -99,6 +120,45 @@ BOOST_AUTO_TEST_CASE(threads_take_over_where_a_filter_refuses_rings) {
     }
     BOOST_TEST(verdict == "threads read the same; io_uring cannot be forced");
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_rename_replaces_nothing_on_a_file_system_that_lacks_the_means) {
+  for (const bool links : {true, false}) {
+    const temporary_folder folder;
+    const std::string draft = folder.write("draft", "new");
+    const auto rename_to = [&](const std::string& path) {
+      return std::async(std::launch::async, rename_without_the_flag, links, draft, path).get();
+    };
+    const std::string refusal = rename_to(folder.write("taken", "old"));
+    if (refusal == no_filters) {
+      BOOST_WARN_MESSAGE(false, refusal);
+      return;
+    }
+    BOOST_TEST(refusal == "File exists");
+    BOOST_TEST(rename_to(folder / "free") == "renamed");
+    BOOST_TEST(folder.read("taken") == "old");
+    BOOST_TEST(folder.read("free") == "new");
+    BOOST_TEST(!std::filesystem::exists(draft));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(opening_waits_for_a_lease_to_end) {
+  const temporary_folder folder;
+  const std::string path = folder.write("a", "leased");
+  const int holder = ::open(path.c_str(), O_RDWR | O_CLOEXEC);
+  // The holder is told by a signal, and this one is ignored.
+  if (::fcntl(holder, F_SETSIG, SIGURG) != 0 || ::fcntl(holder, F_SETLEASE, F_WRLCK) != 0) {
+    BOOST_WARN_MESSAGE(false, "the temporary folder's file system has no leases");
+    ::close(holder);
+    return;
+  }
+  auto reading =
+      std::async(std::launch::async, [&] { return levada::runtime().block_on(contents_of(path)); });
+  while (::fcntl(holder, F_GETLEASE) == F_WRLCK) {  // Until an attempt to open asks for its end.
+    std::this_thread::yield();
+  }
+  ::close(holder);
+  BOOST_TEST(reading.get() == "leased");
 }
 
 BOOST_AUTO_TEST_CASE(a_request_outlives_the_thread_that_submitted_it) {

@@ -26,12 +26,23 @@
 #include <levada/async/task_fiber.hpp>
 #include <levada/runtime/runtime.hpp>
 
+// These settings of Asio change its objects, which the library and the program share. If the two
+// were built with different ones, the linker says so, where the program would hang or crash.
+#if defined(BOOST_ASIO_ENABLE_HANDLER_TRACKING)
+#define LEVADA_ASIO_ABI [[gnu::abi_tag("asio_handler_tracking")]]
+#elif !defined(BOOST_ASIO_HAS_EPOLL)
+#define LEVADA_ASIO_ABI [[gnu::abi_tag("asio_without_epoll")]]
+#else
+#define LEVADA_ASIO_ABI
+#endif
+
 namespace levada {
 
 /// A runtime that starts no threads for tasks, but runs them on those that run `context`, which
 /// must outlive it. `options.threads` says how many of them tasks may take at once. The runtime
 /// keeps `context.run()` from returning only while it has something to do.
-[[nodiscard]] runtime adopt(boost::asio::io_context& context, runtime_options options = {});
+[[nodiscard]] LEVADA_ASIO_ABI runtime adopt(boost::asio::io_context& context,
+                                            runtime_options options = {});
 
 struct use_task_t {};
 
@@ -44,11 +55,11 @@ inline constexpr use_task_t use_task;
 namespace detail {
 
 /// Throws `usage_error` for a simulation.
-boost::asio::io_context& context_of(executor& runner);
+LEVADA_ASIO_ABI boost::asio::io_context& context_of(executor& runner);
 
 /// One Asio operation that a task waits for. Its start, its handlers and its cancellation all run
 /// on a strand of its own, because Asio's cancellation is not safe across threads.
-class asio_operation : public std::enable_shared_from_this<asio_operation> {
+class LEVADA_ASIO_ABI asio_operation : public std::enable_shared_from_this<asio_operation> {
  public:
   using strand = boost::asio::strand<boost::asio::io_context::executor_type>;
 
@@ -215,9 +226,13 @@ task<void> run_and_post(task<T> work, Handler handler, Guard guard, Guards... /*
 }
 
 struct initiate_run {
+  using executor_type = boost::asio::io_context::executor_type;
+
+  /// Tokens that keep a timer, such as `cancel_after`, ask for it.
+  [[nodiscard]] executor_type get_executor() const noexcept { return home; }
+
   template <class Handler, class T>
   void operator()(Handler handler, executor* runner, task<T> work) const {
-    const auto home = context_of(*runner).get_executor();
     auto slot = boost::asio::get_associated_cancellation_slot(handler);
     auto guard = boost::asio::make_work_guard(boost::asio::get_associated_executor(handler, home));
     const std::shared_ptr<task_fiber> running =
@@ -234,6 +249,8 @@ struct initiate_run {
     }
     running->start();
   }
+
+  executor_type home;
 };
 
 }  // namespace detail
@@ -247,7 +264,8 @@ auto async_run(runtime& runner, task<T> work, Token&& token) {
                 "async_run needs a default value to pass beside an exception; "
                 "let the task give a std::optional");
   return boost::asio::async_initiate<Token, typename detail::run_signature<T>::type>(
-      detail::initiate_run(), token, &runner.executor(), std::move(work));
+      detail::initiate_run{detail::context_of(runner.executor()).get_executor()}, token,
+      &runner.executor(), std::move(work));
 }
 
 }  // namespace levada

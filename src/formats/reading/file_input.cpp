@@ -16,25 +16,28 @@ constexpr std::size_t deciding_bytes = 12;
 struct compression_magic {
   std::string_view name;
   std::string_view bytes;
-  unsigned first_byte_mask = 0xFF;
+  std::size_t varying_byte = std::string_view::npos;  ///< Its lower four bits may be anything.
 
   [[nodiscard]] bool is_supported() const noexcept { return name == "gzip" || name == "zstd"; }
 
   /// Whether `start` agrees as far as both go.
   [[nodiscard]] bool fits(std::string_view start) const noexcept {
-    const std::size_t rest = std::min(start.size(), bytes.size()) - 1;
-    return (static_cast<unsigned char>(start.front()) & first_byte_mask) ==
-               static_cast<unsigned char>(bytes.front()) &&
-           start.substr(1, rest) == bytes.substr(1, rest);
+    for (std::size_t at = 0; at < std::min(start.size(), bytes.size()); ++at) {
+      const unsigned mask = at == varying_byte ? 0xF0 : 0xFF;
+      if ((static_cast<unsigned char>(start[at]) & mask) != static_cast<unsigned char>(bytes[at])) {
+        return false;
+      }
+    }
+    return true;
   }
 };
 
 constexpr std::array compression_magics{
     compression_magic{"gzip", "\x1F\x8B\x08"},
     compression_magic{"zstd", "\x28\xB5\x2F\xFD"},
-    compression_magic{"zstd", "\x50\x2A\x4D\x18", 0xF0},  // A skippable frame.
+    compression_magic{"zstd", "\x50\x2A\x4D\x18", 0},  // A skippable frame.
     compression_magic{"xz", "\3757zXZ"},
-    compression_magic{"bzip2", "BZh91AY&SY"},
+    compression_magic{"bzip2", "BZh01AY&SY", 3},  // The digit is its level.
 };
 
 /// Nothing if that takes more bytes. It asks only while it must, since a pipe may be slow.
@@ -52,8 +55,7 @@ std::optional<std::string_view> compression_of(std::string_view start, bool last
       return std::nullopt;
     }
     // A file that ends within the magic was cut, unless it may well be that short.
-    const bool may_be_short =
-        traits.whole_file || magic.first_byte_mask != 0xFF || !magic.is_supported();
+    const bool may_be_short = traits.whole_file || magic.varying_byte == 0 || !magic.is_supported();
     if ((start.size() >= magic.bytes.size() || !may_be_short) &&
         (traits.is_plain == nullptr || start.size() < deciding_bytes || !traits.is_plain(start))) {
       if (!magic.is_supported()) {

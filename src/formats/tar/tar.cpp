@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include <boost/algorithm/string/predicate.hpp>
 #include <fmt/core.h>
 
 #include <levada/data/record_builder.hpp>
@@ -31,6 +32,23 @@ void visit_tar_samples(std::string_view block, tar_sample& sample, Visit visit) 
   }
 }
 
+/// The name of the column among `known` that takes a member's `field`, so that `1.JPG` goes to
+/// `jpg`. If there is none, or the sample has another member for it, the field itself.
+std::string_view column_for(std::string_view field, const tar_sample& sample, const auto& known) {
+  std::string_view found = field;
+  for (const auto& column : known) {
+    const std::string_view name = column.name();
+    if (name == field) {
+      return field;
+    }
+    if (name.size() == field.size() && boost::iequals(name, field, std::locale::classic()) &&
+        std::ranges::count(sample.members(), name, &tar_member::field) == 0) {
+      found = name;
+    }
+  }
+  return found;
+}
+
 class tar_parser final : public block_parser {
  public:
   explicit tar_parser(const named_columns& columns)
@@ -56,7 +74,10 @@ class tar_parser final : public block_parser {
       set(*key_index_, sample_.key());
     }
     for (const tar_member& member : sample_.members()) {
-      const std::optional<std::size_t> index = columns_.find(member.field);
+      std::optional<std::size_t> index = columns_.layout().find(member.field);
+      if (!index) {
+        index = columns_.find(column_for(member.field, sample_, columns_.layout()));
+      }
       if (index && builder_.is_set(*index)) {
         throw data_error(fmt::format("column {} comes twice", quoted_excerpt(member.field)));
       }
@@ -177,12 +198,16 @@ class tar_format final : public file_format {
     }
     named_columns found = columns_;
     tar_sample sample;
-    const column_type bytes(dtype::bytes);
+    std::vector<field> seen(columns_.layout().begin(), columns_.layout().end());
     for (const std::string_view each : *records) {
       sample.read(each);
       found.note(tar_key_column, dtype::text);
       for (const tar_member& member : sample.members()) {
-        found.note(member.field, bytes);
+        const std::string name(column_for(member.field, sample, seen));
+        found.note(name, dtype::bytes);
+        if (columns_.layout().empty() && std::ranges::count(seen, name, &field::name) == 0) {
+          seen.emplace_back(name, dtype::bytes);
+        }
       }
     }
     found.settle(tar_key_column);

@@ -94,7 +94,8 @@ void read_pax_records(std::string_view records, tar_overrides& overrides) {
     const std::string_view key = pair.substr(0, equals);
     const std::string_view value = pair.substr(equals + 1);
     overrides.sparse = overrides.sparse || key.starts_with("GNU.sparse.");
-    if (key == "path" || key == "GNU.sparse.name") {
+    // The path of a sparse file is a made-up one.
+    if (key == "GNU.sparse.name" || (key == "path" && !(overrides.sparse && overrides.name))) {
       overrides.name = value;
     } else if (key == "size") {
       overrides.size = tar_number(value, 10);
@@ -102,6 +103,26 @@ void read_pax_records(std::string_view records, tar_overrides& overrides) {
     }
     records.remove_prefix(length);
   }
+}
+
+void require_short_headers(std::uint64_t bytes) {
+  if (bytes > longest_tar_headers) {
+    throw data_error(fmt::format("a member's headers must have at most {} bytes, but have {}",
+                                 longest_tar_headers, bytes));
+  }
+}
+
+/// The map of a GNU sparse file goes on in blocks that its size leaves out. Each says whether
+/// another follows. False if they are not all in `bytes`.
+bool pass_sparse_map(std::string_view header, std::string_view bytes, tar_entry& entry) {
+  for (bool more = header[482] != '\0'; more; entry.header_bytes += tar_block) {
+    require_short_headers(entry.header_bytes + tar_block);
+    if (entry.header_bytes + tar_block > bytes.size()) {
+      return false;
+    }
+    more = bytes[entry.header_bytes + 504] != '\0';
+  }
+  return true;
 }
 
 void describe_member(std::string_view header, const tar_overrides& overrides, tar_entry& entry) {
@@ -138,12 +159,9 @@ bool read_tar_entry(std::string_view bytes, tar_entry& entry) {
     const char type = header[156];
     if (type != 'x' && type != 'X' && type != 'L' && type != 'K') {
       describe_member(header, overrides, entry);
-      return true;
+      return type != 'S' || pass_sparse_map(header, bytes, entry);
     }
-    if (entry.stored_bytes() > longest_tar_headers) {
-      throw data_error(fmt::format("a member's headers must have at most {} bytes, but have {}",
-                                   longest_tar_headers, entry.stored_bytes()));
-    }
+    require_short_headers(entry.stored_bytes());
     if (entry.stored_bytes() > bytes.size()) {
       break;
     }

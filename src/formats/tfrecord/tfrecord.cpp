@@ -62,6 +62,17 @@ class tfrecord_parser final : public block_parser {
   std::optional<example_reader> examples_;
 };
 
+const char* invalid_length_cause(const byte_window& window) noexcept {
+  if (window.offset != 0) {
+    return "the file is corrupt: the length's checksum does not match";
+  }
+  const bool zlib = window.bytes.front() == '\x78' &&
+                    big_endian<std::uint16_t>(window.bytes.data()) % 31 == 0;  // RFC 1950.
+  return zlib ? "compression must be gzip or zstd, but seems to be ZLIB; pipe the file through "
+                "pigz -dz"
+              : "this is not a TFRecord file: the length's checksum does not match";
+}
+
 class tfrecord_decoder final : public file_decoder {
  public:
   tfrecord_decoder(const named_columns& columns, bool raw) noexcept
@@ -74,9 +85,7 @@ class tfrecord_decoder final : public file_decoder {
       const bool first = rest.size() == window.bytes.size();
       if (!has_valid_length(rest)) {
         if (first) {
-          throw data_error(window.offset == 0
-                               ? "this is not a TFRecord file: the length's checksum does not match"
-                               : "the file is corrupt: the length's checksum does not match");
+          throw data_error(invalid_length_cause(window));
         }
         break;
       }
