@@ -240,7 +240,7 @@ case $command in
     ;;
   format)
     install_packages clang-format-19
-    find include src test examples -name '*.[ch]pp' -exec clang-format-19 -i {} +
+    find include src test examples \( -name '*.[ch]pp' -o -name '*.cu' \) -exec clang-format-19 -i {} +
     ;;
   packages)
     install_packages "$@"

@@ -18,8 +18,8 @@ precompiled = compiler.get_id() == 'clang' ? ['support/precompiled.hpp'] : []
 modules_with_io = ['io', 'runtime', 'formats', 'program']
 report = ['--report_level=short', '--color_output=no']
 
-# One program and one suite for each module.
-foreach module : modules
+# One program and one suite for each module, and one for what releases have promised.
+foreach module : modules + (modules.contains('formats') ? ['released'] : [])
   needs = []
   subdir(module)
   if sources.length() > 0

@@ -124,16 +124,19 @@ class file_benchmarks {
 
   void compare_examples(const char* name, const char* extension, double must_reach, double goal) {
     const std::string files = image_files(extension);
-    suite_.compare(
-        {name, example_count},
-        {{"Levada", summing([=] { return shuffled_batches(examples_in(files)); }, "label")},
-         {"tf.data", peer_.asking("tfrecord " + files), must_reach, goal},
-         {"Levada, .cycle = 2",
-          summing([=] { return shuffled_batches(examples_in(files, {.cycle = 2})); }, "label")},
-         {"Levada, one thread", [files] {
-            return levada::runtime({.threads = 1})
-                .block_on(sum_labels(shuffled_batches(examples_in(files)), "label"));
-          }}});
+    const auto batches = [=] { return shuffled_batches(examples_in(files)); };
+    std::vector<levada::bench::contender> contenders{
+        {"Levada", summing(batches, "label")},
+        {"tf.data", peer_.asking("tfrecord " + files), must_reach, goal},
+        {"Levada, .cycle = 2",
+         summing([=] { return shuffled_batches(examples_in(files, {.cycle = 2})); }, "label")}};
+    for (std::size_t threads = 1; threads < runtime_.threads(); threads *= 2) {
+      contenders.push_back(
+          {fmt::format("Levada, .threads = {}", threads), [=] {
+             return levada::runtime({.threads = threads}).block_on(sum_labels(batches(), "label"));
+           }});
+    }
+    suite_.compare({name, example_count}, contenders);
   }
 
   void compare_tars() {
@@ -241,17 +244,18 @@ class file_benchmarks {
     if (!is_wanted("peak memory")) {
       return;
     }
-    fmt::print("\npeak memory of the process (must be under 100 MB)\n");
+    fmt::print("\npeak memory of the process (must be under 100 MB), and the time of the pass\n");
     const auto report = [this](const char* what, const reader<record_batch>& batches) {
       std::ofstream("/proc/self/clear_refs") << 5;  // Starts the peak anew.
-      runtime_.block_on(sum_labels(batches, "label"));
+      const double seconds =
+          levada::bench::seconds_of([&] { runtime_.block_on(sum_labels(batches, "label")); });
       std::ifstream status("/proc/self/status");
       std::string word;
       while (status >> word && word != "VmHWM:") {
       }
       double kib = 0;
       status >> kib;
-      fmt::print("  {:<32}{:>9.1f} MB\n", what, kib * 1024 / 1e6);
+      fmt::print("  {:<32}{:>9.1f} MB{:>9.0f} ms\n", what, kib * 1024 / 1e6, seconds * 1e3);
     };
     report("TFRecords", batches_of_times(1));
     report("ten times as many", batches_of_times(10));

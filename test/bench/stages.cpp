@@ -1,5 +1,7 @@
 // Chains within one process, beside nested Asio coroutines, oneTBB's pipeline and one thread.
 
+#include <chrono>
+#include <ctime>
 #include <utility>
 
 #include <boost/asio/awaitable.hpp>
@@ -121,6 +123,19 @@ std::function<levada::bench::sample()> tbb_pipeline([[maybe_unused]] std::int64_
 #endif
 }
 
+/// The processor time that the whole process takes while a chain waits a second for its source.
+levada::task<void> report_waiting() {
+  const auto [tx, rx] = levada::make_channel<std::int64_t>(1);
+  const number_reader chain =
+      levada::from_channel(rx) | levada::map(triple, {.parallel = 4}) | levada::prefetch(2);
+  auto stream = chain.open();
+  std::ignore = co_await levada::with_timeout(stream.next(), std::chrono::milliseconds(100));
+  const std::clock_t start = std::clock();
+  std::ignore = co_await levada::with_timeout(stream.next(), std::chrono::seconds(1));
+  fmt::print("\nprocessor time while a chain waits for a second: {:.2f} ms\n",
+             1e3 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -172,4 +187,6 @@ int main(int argc, char** argv) {
                  {"one thread", one_thread, 0.9 * cores, cores},
                  {"oneTBB, 16 tokens a thread", tbb_pipeline(few, 16 * threads, costly)},
                  by_next("Levada, automatic", runtime, in_parallel(levada::automatic))});
+
+  runtime.block_on(report_waiting());
 }

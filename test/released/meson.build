@@ -1,0 +1,17 @@
+sources = files(
+  'async_names.cpp',
+  'data_names.cpp',
+  'graph_names.cpp',
+  'program_names.cpp',
+  'reader_names.cpp',
+  'stored_chains.cpp',
+  'stored_test.cpp',
+  'version_test.cpp',
+)
+needs = declare_dependency(
+  dependencies: boost,
+  compile_args: [
+    '-DLEVADA_STORED_FOLDER="@0@"'.format(meson.current_source_dir()),
+    '-DLEVADA_PROJECT_VERSION="@0@"'.format(meson.project_version()),
+  ],
+)
