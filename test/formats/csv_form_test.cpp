@@ -154,6 +154,10 @@ BOOST_AUTO_TEST_CASE(a_number_in_doubt_names_the_option) {
   check(csv("a\tb\nx\t1,5\n"), {"", {"column \"b\" may be text, or numbers with commas"}});
   check(csv("a\tb\nx\t1,5\n", {.decimal = ','}), "{'a':'x','b':1.5}");
   check(csv("a\tb\nx\t1,5\n", {.decimal = '.'}), "{'a':'x','b':'1,5'}");
+  const std::string grouped = "a,b\n\"1,5\",91\n\"2,5\",\"1,897\"\n";
+  check(csv(grouped), {"", {"column \"b\" may be text, or numbers with commas"}});
+  check(csv(grouped, {.thousands = ','}), "{'a':'1,5','b':91} {'a':'2,5','b':1897}");
+  check(csv(grouped, {.decimal = '.'}), "{'a':'1,5','b':'91'} {'a':'2,5','b':'1,897'}");
   check(csv("a,b\nx,\"1,5\"\n", {}, "b: float64"), {"", {"option decimal"}});
   check(csv("a,b\nx,1 234.5\n", {.thousands = ' '}), "{'a':'x','b':1234.5}");
   check(csv("x\n1,5\n2,5\n"), {"", {"option separator", "option separator"}});

@@ -94,7 +94,8 @@ std::vector<value_kinds> kinds_of_csv_columns(std::string_view records, const cs
         const value_kinds one = kinds_of(cell, style);
         const bool says_nothing =
             one == kind::text && (settings.is_null_number(cell) || is_spreadsheet_remark(cell));
-        found |= says_nothing ? kind::null : one;
+        const bool ungrouped = style.thousands != 0 && cell.find(style.thousands) == cell.npos;
+        found |= says_nothing ? kind::null : one | (ungrouped ? kind::ungrouped : 0);
       }
       kinds[position] = found;
     }

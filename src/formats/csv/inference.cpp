@@ -37,7 +37,7 @@ class csv_inference {
     }
     const std::vector<value_kinds> at_first = found;
     found = kinds_of_csv_columns(records, form, form.dialect.numbers, settings_, std::move(found));
-    refuse_decimal_commas(file_name, records, form, at_first, found);
+    refuse_doubtful_commas(file_name, records, form, at_first, found);
 
     for (std::size_t column = 0; column < positions.size(); ++column) {
       kinds_[column] |= positions[column] ? found[*positions[column]] : 0;
@@ -66,21 +66,25 @@ class csv_inference {
   }
 
  private:
-  /// Between tabs or bars, 1,5 is as likely to be a number as a list.
-  void refuse_decimal_commas(std::string_view file_name, std::string_view records,
-                             const csv_form& form, std::vector<value_kinds> with_commas,
-                             std::span<const value_kinds> found) const {
+  /// Between tabs or bars, 1,5 is as likely to be a number as a list. Between commas that holds
+  /// only for "1,500" in a column that also has plain numbers.
+  void refuse_doubtful_commas(std::string_view file_name, std::string_view records,
+                              const csv_form& form, std::vector<value_kinds> with_commas,
+                              std::span<const value_kinds> found) const {
     const char separator = form.dialect.separator;
-    if (settings_.decimal != 0 || separator == ',' || separator == ';') {
+    if (settings_.decimal != 0 || separator == ';') {
       return;
     }
     for (std::size_t position = 0; position < found.size(); ++position) {
       with_commas[position] |= (found[position] & kind::text) == 0 ? kind::text : 0;
     }
-    with_commas = kinds_of_csv_columns(records, form, {',', settings_.thousands}, settings_,
-                                       std::move(with_commas));
+    const number_style style =
+        separator == ',' ? number_style{'.', ','} : number_style{',', settings_.thousands};
+    with_commas = kinds_of_csv_columns(records, form, style, settings_, std::move(with_commas));
     for (std::size_t position = 0; position < found.size(); ++position) {
-      if (type_for(with_commas[position]) == dtype::float64) {
+      const dtype type = type_for(with_commas[position]);
+      const bool mixed = is_number(type) && (with_commas[position] & kind::ungrouped) != 0;
+      if (separator == ',' ? mixed : type == dtype::float64) {
         throw data_error(fmt::format(
             "{}: column {} may be text, or numbers with commas; set the option decimal to \".\" to "
             "keep it as text or to \",\" for decimal commas, or set the option thousands",

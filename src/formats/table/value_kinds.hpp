@@ -38,6 +38,8 @@ inline constexpr value_kinds decimal_point = 1U << 13U;
 inline constexpr value_kinds decimal_comma = 1U << 14U;
 /// Such as 1,234, where the mark may be for decimals or for thousands.
 inline constexpr value_kinds ambiguous = 1U << 15U;
+/// A CSV cell that lacks the mark for thousands, where there is one.
+inline constexpr value_kinds ungrouped = 1U << 16U;
 
 inline constexpr value_kinds number = integer | real | float_word;
 
