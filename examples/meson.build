@@ -16,6 +16,7 @@ examples = {
   'first_chain': {},
   'language_model_input': {},
   'own_stage': {},
+  'tee_pipe': {'formats': true, 'script': files('../test/formats/tee_pipe_test.sh')},
   'tutorial': {'formats': true},
   'train_mnist': {'formats': true, 'data': fashion_mnist, 'args': [fashion_mnist, '1']},
   'overlapping_loop': {},

@@ -7,7 +7,7 @@ namespace levada::detail {
 /// The process's real signals, by way of Asio.
 class process_signals final : public signal_service {
  public:
-  task<int> wait(signal_mask wanted) override;
+  std::unique_ptr<signal_listener> listen(executor& runner, signal_mask wanted) override;
 };
 
 }  // namespace levada::detail

@@ -8,13 +8,13 @@ namespace levada::detail {
 /// Signals that a test raises, and that never leave the simulation. For its thread alone.
 class simulated_signals final : public signal_service {
  public:
-  task<int> wait(signal_mask wanted) override;
+  std::unique_ptr<signal_listener> listen(executor& runner, signal_mask wanted) override;
 
-  /// False if no task waits for the signal.
+  /// False if no task catches the signal.
   bool raise(int number);
 
  private:
-  struct listener;
+  class listener;
 
   intrusive_list<listener> listeners_;
 };

@@ -158,7 +158,9 @@ LEVADA_THREADED_TEST(draining_within_a_record_that_never_ends_says_so) {
   pipe.write("a\nbe");
   co_await expect_next(records, "a");
   records.drain();
-  co_await expect_next(records, "! :2 (byte 2): the stream was drained within this record");
+  co_await expect_next(records,
+                       "! :2 (byte 2): the stream was drained within this record, "
+                       "whose rest did not come after \"be\"");
 }
 
 LEVADA_TEST(draining_a_file_ends_it_at_once) {

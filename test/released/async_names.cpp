@@ -78,6 +78,9 @@ levada::task<void> tasks(std::vector<levada::task<int>> many, std::vector<levada
   co_await levada::with_task_group(&spawn_one, few);
   are<int>(co_await levada::offload(&std::getchar));
   are<int>(co_await levada::wait_for_signal(SIGTERM, SIGINT));
+  auto handled = levada::with_signal_handler(
+      levada::wait_for_signal(SIGHUP), [](int /*number*/) {}, SIGTERM, SIGINT);
+  are<int>(co_await std::move(handled));
   levada::async_generator<int> source = ones();
   are<std::optional<int>>(co_await source.next());
   are<std::optional<int>>(co_await levada::with_timeout(one(), 1s));

@@ -19,6 +19,7 @@
 #include <levada/async/race.hpp>
 #include <levada/async/signal.hpp>
 #include <levada/base/random.hpp>
+#include <levada/channel/channel.hpp>
 #include <levada/io/file.hpp>
 #include <levada/runtime/runtime.hpp>
 
@@ -123,6 +124,19 @@ task<void> raise_once_caught(int signal) {
     co_await levada::yield();
   }
   BOOST_TEST(std::raise(signal) == 0);
+}
+
+/// Raises the signals all at once, and gives what the handler then reports.
+task<std::vector<int>> raise_and_hear(std::vector<int> signals, levada::receiver<int> reports) {
+  for (const int signal : signals) {
+    BOOST_TEST(std::raise(signal) == 0);
+  }
+  for (int& heard : signals) {
+    const std::optional<int> report = co_await reports.receive();
+    heard = report.value();
+  }
+  std::ranges::sort(signals);
+  co_return signals;
 }
 
 /// What each of the other threads is doing, and how often it has left a CPU.
@@ -262,6 +276,17 @@ LEVADA_THREADED_TEST(a_signal_is_caught_only_while_a_task_waits_for_it) {
   BOOST_TEST(!is_caught(SIGUSR1));
   BOOST_TEST(!is_caught(SIGUSR2));
   BOOST_CHECK_THROW(static_cast<void>(levada::wait_for_signal(SIGKILL)), levada::usage_error);
+}
+
+LEVADA_THREADED_TEST(a_handler_gets_every_signal_until_its_work_has_ended) {
+  auto ends = levada::make_channel<int>(3);
+  const auto report = [&ends](int number) { std::ignore = std::get<0>(ends).try_send(+number); };
+  const std::vector<int> signals{SIGUSR1, SIGUSR1, SIGUSR2};
+  auto work = levada::with_signal_handler(raise_and_hear(signals, std::move(std::get<1>(ends))),
+                                          report, SIGUSR1, SIGUSR2);
+  const std::vector<int> heard = co_await std::move(work);
+  BOOST_TEST(heard == signals, boost::test_tools::per_element());
+  BOOST_TEST(!is_caught(SIGUSR1));
 }
 
 LEVADA_THREADED_TEST(no_thread_runs_while_tasks_wait) {

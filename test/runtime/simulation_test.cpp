@@ -101,6 +101,14 @@ task<int> await_simulated_signal(levada::simulation& sim) {
   co_return std::get<0>(results);
 }
 
+task<void> raise_thrice(levada::simulation& sim) {
+  for (const int signal : {SIGINT, SIGINT, SIGTERM}) {
+    BOOST_TEST(sim.raise(signal));
+  }
+  co_await levada::sleep_for(1h);
+  BOOST_ERROR("the handler's failure must cancel this");
+}
+
 task<void> await_event(event& awaited) { co_await awaited.wait("a plain thread"); }
 
 task<void> echo(levada::receiver<int> in, levada::sender<int> out) {
@@ -264,6 +272,21 @@ BOOST_AUTO_TEST_CASE(a_failure_prints_its_seed) {
 BOOST_AUTO_TEST_CASE(a_test_can_raise_a_signal) {
   levada::simulation sim;
   BOOST_TEST(sim.block_on(await_simulated_signal(sim)) == SIGTERM);
+}
+
+BOOST_AUTO_TEST_CASE(a_signal_handler_that_throws_cancels_its_work) {
+  levada::simulation sim;
+  int calls = 0;
+  const auto handler = [&](int signal) {
+    ++calls;
+    if (signal == SIGTERM) {
+      throw std::domain_error("terminated");
+    }
+  };
+  BOOST_CHECK_THROW(
+      sim.block_on(levada::with_signal_handler(raise_thrice(sim), handler, SIGINT, SIGTERM)),
+      std::domain_error);
+  BOOST_TEST(calls == 3);
 }
 
 BOOST_AUTO_TEST_CASE(with_patience_a_plain_thread_may_wake_a_task) {

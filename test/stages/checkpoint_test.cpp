@@ -30,9 +30,40 @@ task<void> read_batches(stream<numbers>& source, std::size_t batches, numbers& s
   }
 }
 
+/// The manual's loop.
+template <class Step>
+task<void> run_epochs(number_reader reader, std::uint64_t epochs, std::optional<checkpoint> saved,
+                      Step step) {
+  for (auto epoch = saved ? saved->epoch() : 0; epoch < epochs; ++epoch) {
+    auto batches = reader.open({.epoch = epoch, .from = std::exchange(saved, std::nullopt)});
+    while (const auto batch = co_await batches.next()) {
+      step(*batch, batches.checkpoint());
+    }
+  }
+}
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(checkpoints)
+
+BOOST_AUTO_TEST_CASE(one_loop_resumes_anywhere_in_any_epoch) {
+  const number_reader shuffled = levada::range(4) | levada::shuffle(4);
+  numbers seen;
+  std::vector<checkpoint> places;
+  const auto step = [&](std::int64_t element, const checkpoint& place) {
+    seen.push_back(element);
+    places.push_back(place);
+  };
+  simulation().block_on(run_epochs(shuffled, 3, std::nullopt, step));
+  const numbers whole = seen;
+  BOOST_TEST_REQUIRE(whole.size() == 12U);
+  for (std::size_t taken = 1; taken <= whole.size(); ++taken) {
+    seen = whole;
+    seen.resize(taken);
+    simulation().block_on(run_epochs(shuffled, 3, places[taken - 1], step));
+    BOOST_TEST(same(seen, whole));
+  }
+}
 
 BOOST_AUTO_TEST_CASE(a_resumed_stream_can_be_resumed) {
   const number_reader ten = levada::range(10);

@@ -2,7 +2,10 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
+#include <memory>
 
+#include <levada/async/children.hpp>
 #include <levada/async/task.hpp>
 
 namespace levada {
@@ -15,12 +18,34 @@ inline constexpr int highest_signal = 64;
 /// Throws `usage_error` for a number that no handler can catch.
 signal_mask mask_of_signal(int number);
 
+/// Catches some signals for as long as it lives, and keeps those that nobody waits for yet.
+class signal_listener {
+ public:
+  signal_listener() = default;
+  signal_listener(const signal_listener&) = delete;
+  signal_listener& operator=(const signal_listener&) = delete;
+  virtual ~signal_listener() = default;
+
+  virtual task<int> next() = 0;
+};
+
 class signal_service : public service {
  public:
-  virtual task<int> wait(signal_mask wanted) = 0;
+  virtual std::unique_ptr<signal_listener> listen(executor& runner, signal_mask wanted) = 0;
 };
 
 task<int> wait_for_any_of(signal_mask wanted);
+
+task<void> handle_signals(task<void> work, std::function<void(int)> handler, signal_mask wanted);
+
+template <class T>
+task<T> value_with_signals(task<T> work, std::function<void(int)> handler, signal_mask wanted) {
+  std::optional<stored_result<task<T>>> slot;
+  co_await handle_signals(detail::await_into(std::move(work), slot), std::move(handler), wanted);
+  if constexpr (!std::is_void_v<T>) {
+    co_return std::move(slot.value());
+  }
+}
 
 }  // namespace detail
 
@@ -30,6 +55,17 @@ task<int> wait_for_any_of(signal_mask wanted);
 template <std::same_as<int>... More>
 task<int> wait_for_signal(int number, More... more) {
   return detail::wait_for_any_of(
+      (detail::mask_of_signal(number) | ... | detail::mask_of_signal(more)));
+}
+
+/// Awaits `work`, and gives its result. From before it starts until it has ended, each of the
+/// signals calls `handler` with its number, and has no other effect, however often it comes.
+/// The calls come one at a time, from a task beside `work`. If one throws, `work` is cancelled.
+template <class T, std::same_as<int>... More>
+task<T> with_signal_handler(task<T> work, std::function<void(int)> handler, int number,
+                            More... more) {
+  return detail::value_with_signals(
+      std::move(work), std::move(handler),
       (detail::mask_of_signal(number) | ... | detail::mask_of_signal(more)));
 }
 

@@ -105,6 +105,8 @@ class [[nodiscard]] reader {
   /// How many elements a pass has, where that is known without reading them.
   [[nodiscard]] std::optional<std::uint64_t> size() const { return detail::size_of(*plan_); }
 
+  void begin() const = delete;  // Loop over runtime.iterate(reader), or await next() of open().
+
  private:
   friend struct detail::reader_access;
 

@@ -67,7 +67,7 @@ class simulation {
     return detail::outcome_of(std::move(work), [this](task<void> body) { run(std::move(body)); });
   }
 
-  /// From one of its tasks: ends each `wait_for_signal` for `signal`. False if there is none.
+  /// From one of its tasks: gives `signal` to each task that catches it. False if there is none.
   /// The process's real signals never reach a simulation.
   bool raise(int signal);
 

@@ -36,7 +36,7 @@ shared_recipe unwrap_reader(run& in) {
 template <class Function, class T>
 constexpr bool check_takes() {
   if constexpr (!takes<const Function, T>) {
-    static_assert(detail::refuse_mutable<Function, T>(),
+    static_assert(detail::can_be_called<Function, T>(),
                   "the function must take the reader's element");
   }
   return takes<const Function, T>;

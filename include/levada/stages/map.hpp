@@ -87,11 +87,11 @@ auto check_map_function() {
   } else if constexpr (takes<const Function, T, random_generator&>) {
     return elementwise<T, Function, random_generator>();
   } else if constexpr (takes<Function, T, random_generator&>) {
-    detail::refuse_mutable<Function, T, random_generator&>();
+    detail::can_be_called<Function, T, random_generator&>();
   } else {
-    static_assert(detail::refuse_mutable<Function, T>(),
-                  "the function must take the reader's element, and may take a "
-                  "levada::random_generator& after it");
+    static_assert(detail::can_be_called<Function, T>(),
+                  "the function must take the reader's element (from a file a levada::record, "
+                  "and after batch a record_batch), and may take a random_generator& after it");
   }
 }
 

@@ -69,7 +69,7 @@ measured_elements measure_by(std::shared_ptr<const Length> length) {
       return natural(std::invoke(*length, *static_cast<const T*>(element))).value();
     };
   } else {
-    static_assert(detail::refuse_mutable<Length, const T>(),
+    static_assert(detail::can_be_called<Length, const T>(),
                   "the length must be a function from the reader's element to an integer or, for "
                   "records, a column's name");
   }

@@ -46,10 +46,10 @@ struct given<task<T>> {
   using type = T;
 };
 
-/// Fails to compile, with advice, if a function that cannot be called as `const` could be
-/// otherwise.
+/// For a function that cannot be called as `const`: whether it could be otherwise. If so, this
+/// fails to compile, with advice.
 template <class Function, class T, class... Rest>
-constexpr bool refuse_mutable() {
+constexpr bool can_be_called() {
   constexpr bool is_mutable = takes<Function, T, Rest...> && !takes<const Function, T, Rest...>;
   static_assert(!is_mutable,
                 "a stage's function must not be a mutable lambda: a resume replays it, and needs "
@@ -63,7 +63,7 @@ constexpr bool check_predicate() {
   if constexpr (std::predicate<const Function&, const T&>) {
     return true;
   } else {
-    static_assert(detail::refuse_mutable<Function, const T>(),
+    static_assert(detail::can_be_called<Function, const T>(),
                   "the predicate must take the reader's element, by value or const reference, and "
                   "return bool");
     return false;

@@ -40,8 +40,8 @@ class block_reader {
   [[nodiscard]] bool ended() const noexcept { return phase_ == phase::ended; }
   [[nodiscard]] std::uint64_t offset() const noexcept { return offset_; }
   [[nodiscard]] std::uint64_t header_lines() const noexcept { return header_lines_; }
-  /// Whether it has the start of a record whose rest has not come.
-  [[nodiscard]] bool within_record() const noexcept { return !unused().empty(); }
+  /// The start of a record whose rest has not come.
+  [[nodiscard]] std::string_view unfinished() const noexcept { return unused(); }
   /// The memory in which a record that spans reads is gathered.
   [[nodiscard]] std::size_t held_bytes() const noexcept { return joined_.size(); }
 

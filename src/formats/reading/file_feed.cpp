@@ -147,7 +147,7 @@ task<void> file_feed::feed_pipe() {
   } catch (const pipe_is_shut&) {
     input_->set_flow(pipe_flow::trickle);
   }
-  if (reader_->within_record() || input_->undecided()) {
+  if (!reader_->unfinished().empty() || input_->undecided()) {
     co_await finish_record();
   }
 }
@@ -157,7 +157,8 @@ task<void> file_feed::finish_record() {
   while (!block && !reader_->ended()) {
     const auto arrived = co_await levada::with_timeout(reader_->read_more(), drain_patience);
     if (!arrived) {
-      throw data_error("the stream was drained within this record, whose rest did not come");
+      throw data_error("the stream was drained within this record, whose rest did not come after " +
+                       quoted_excerpt(reader_->unfinished()));
     }
     block = queue_next();
   }
