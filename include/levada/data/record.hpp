@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include <levada/base/remote_content.hpp>
 #include <levada/data/codec.hpp>
 #include <levada/data/column.hpp>
 #include <levada/data/record_layout.hpp>
@@ -181,6 +182,19 @@ class record {
   void set_field(std::string_view name, const column_type& type, detail::field_view replacement);
 
   detail::record_block* block_ = nullptr;
+};
+
+template <>
+struct detail::remote_content<record> {
+  static constexpr bool exists = true;
+
+  /// Two cache lines, which hold the fixed-size fields of most records.
+  [[gnu::always_inline]] static void prefetch(const record& row) noexcept {
+    if (const record_block* const block = row.block()) {
+      __builtin_prefetch(block);
+      __builtin_prefetch(block->bytes() + 63);
+    }
+  }
 };
 
 }  // namespace levada

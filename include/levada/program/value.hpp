@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -69,7 +70,8 @@ class program_value {
   program_value(const reader<record_batch>& source) noexcept : held_(source) {}
 
   [[nodiscard]] program_type type() const noexcept {
-    return static_cast<program_type>(1U << held_.index());
+    // Not a shift, for which Clang loads the index too wide, and stalls behind its store.
+    return static_cast<program_type>(type_bits[held_.index()]);
   }
   [[nodiscard]] bool is(program_type types) const noexcept {
     return (type() & types) != program_type::none;
@@ -104,6 +106,8 @@ class program_value {
   // In the order of `program_type`.
   using choices = std::variant<std::monostate, bool, std::int64_t, double, std::string, list,
                                record, record_batch, reader<record>, reader<record_batch>>;
+  static constexpr std::array<std::uint16_t, std::variant_size_v<choices>> type_bits{
+      1, 2, 4, 8, 16, 32, 64, 128, 256, 512};
 
   template <class T, std::size_t Index = 0>
   static constexpr program_type type_of() noexcept {

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include <levada/base/byte_size.hpp>
+#include <levada/base/remote_content.hpp>
 
 namespace levada::detail {
 
@@ -153,6 +154,7 @@ class conversion {
       : source_(source),
         target_(target),
         from_(source.view<In>().data()),
+        available_(source.size()),
         to_(static_cast<Out*>(target.room(most_made))) {}
   conversion(const conversion&) = delete;
   conversion& operator=(const conversion&) = delete;
@@ -161,7 +163,15 @@ class conversion {
     target_.commit(made_);
   }
 
-  In& use() noexcept { return from_[used_++]; }
+  In& use() noexcept {
+    if constexpr (remote_content<In>::exists) {
+      constexpr std::size_t ahead = 12;
+      if (used_ + ahead < available_) {
+        remote_content<In>::prefetch(from_[used_ + ahead]);
+      }
+    }
+    return from_[used_++];
+  }
   /// Leaves the element last used in its run.
   void put_back() noexcept { --used_; }
 
@@ -175,6 +185,7 @@ class conversion {
   run& source_;
   run& target_;
   In* from_;
+  std::size_t available_;
   Out* to_;
   std::size_t used_ = 0;
   std::size_t made_ = 0;

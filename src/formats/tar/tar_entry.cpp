@@ -25,19 +25,24 @@ std::string_view up_to_zero(std::string_view text) noexcept {
   return text.substr(0, text.find('\0'));
 }
 
-std::optional<std::uint64_t> tar_number(std::string_view digits, int base) noexcept {
+std::optional<std::uint64_t> pax_number(std::string_view digits) noexcept {
   std::uint64_t number = 0;
   const char* const end = digits.data() + digits.size();
-  const auto [stop, status] = std::from_chars(digits.data(), end, number, base);
+  const auto [stop, status] = std::from_chars(digits.data(), end, number);
   return status == std::errc() && stop == end && number >> 62U == 0 ? std::optional(number)
                                                                     : std::nullopt;
 }
 
+/// Up to twelve digits between spaces. What follows a NUL does not count.
 std::optional<std::uint64_t> octal_field(std::string_view field) noexcept {
-  field = up_to_zero(field);
-  field.remove_prefix(std::min(field.find_first_not_of(' '), field.size()));
-  field = field.substr(0, field.find_last_not_of(' ') + 1);
-  return field.empty() ? 0 : tar_number(field, 8);
+  const auto is_space = [](char each) { return each == ' '; };
+  const auto* at = std::find_if_not(field.begin(), field.end(), is_space);
+  std::uint64_t number = 0;
+  for (; at != field.end() && *at >= '0' && *at <= '7'; ++at) {
+    number = (8 * number) + static_cast<unsigned>(*at - '0');
+  }
+  at = std::find_if_not(at, field.end(), is_space);
+  return at == field.end() || *at == '\0' ? std::optional(number) : std::nullopt;
 }
 
 std::uint64_t size_in_header(std::string_view header) {
@@ -59,8 +64,14 @@ template <class Byte>
 int tar_checksum(std::string_view header) noexcept {
   const char* const bytes = header.data();
   int sum = 8 * ' ';
-  for (std::size_t i = 0; i < tar_block; ++i) {
-    sum += static_cast<Byte>(bytes[i]);
+  // The sum of half a header fits 16 bits, of which a vector adds more at a time.
+  using half_sum = std::conditional_t<std::is_signed_v<Byte>, std::int16_t, std::uint16_t>;
+  for (const char* const half : {bytes, bytes + (tar_block / 2)}) {
+    half_sum part = 0;
+    for (std::size_t i = 0; i < tar_block / 2; ++i) {
+      part = static_cast<half_sum>(part + static_cast<Byte>(half[i]));
+    }
+    sum += part;
   }
   for (std::size_t i = 148; i < 156; ++i) {
     sum -= static_cast<Byte>(bytes[i]);
@@ -86,7 +97,7 @@ void read_pax_records(std::string_view records, tar_overrides& overrides) {
   };
   while (!records.empty() && records.front() != '\0') {
     const std::size_t space = records.find(' ');
-    const std::uint64_t length = tar_number(records.substr(0, space), 10).value_or(0);
+    const std::uint64_t length = pax_number(records.substr(0, space)).value_or(0);
     require(space < length && length <= records.size() && records[length - 1] == '\n');
     const std::string_view pair = records.substr(space + 1, length - space - 2);
     const std::size_t equals = pair.find('=');
@@ -98,7 +109,7 @@ void read_pax_records(std::string_view records, tar_overrides& overrides) {
     if (key == "GNU.sparse.name" || (key == "path" && !(overrides.sparse && overrides.name))) {
       overrides.name = value;
     } else if (key == "size") {
-      overrides.size = tar_number(value, 10);
+      overrides.size = pax_number(value);
       require(overrides.size.has_value());
     }
     records.remove_prefix(length);

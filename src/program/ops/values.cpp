@@ -95,6 +95,14 @@ std::partial_ordering compare(const program_value& left, const program_value& ri
     return left.as<std::int64_t>() <=> right.as<std::int64_t>();
   }
   if (left.is(program_type::number) && right.is(program_type::number)) {
+    // Rounding never reverses an order, so only what seems equal needs the slow, wider type.
+    const auto rounded = [](const program_value& number) {
+      return number.is(program_type::real) ? number.as<double>()
+                                           : static_cast<double>(number.as<std::int64_t>());
+    };
+    if (const auto found = rounded(left) <=> rounded(right); found != 0) {
+      return found;
+    }
     const auto exact = [](const program_value& number) {
       return number.is(program_type::real) ? static_cast<long double>(number.as<double>())
                                            : static_cast<long double>(number.as<std::int64_t>());
