@@ -94,6 +94,7 @@ block_function::block_function(const routine& body, const std::vector<cell>& cap
   if (is_straight(body)) {
     translate(body, captured);
     find_last_uses(consumes);
+    condition_ = column_condition::of(body, captured);
   } else {
     std::vector<cell> inputs = captured;
     inputs.push_back(body.argument);

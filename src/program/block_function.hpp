@@ -9,6 +9,7 @@
 #include <span>
 #include <vector>
 
+#include "program/column_condition.hpp"
 #include "program/routine.hpp"
 
 namespace levada::detail::programs {
@@ -21,6 +22,11 @@ class block_function {
                  const trace* timeline);
 
   [[nodiscard]] bool awaits() const noexcept { return graph_.has_value(); }
+
+  /// The same block, if it is a condition on a record's columns.
+  [[nodiscard]] const std::optional<column_condition>& condition() const noexcept {
+    return condition_;
+  }
 
   /// Unless it awaits.
   program_value call(program_value& element, std::span<const program_value> captured) const;
@@ -49,6 +55,7 @@ class block_function {
   void find_last_uses(bool consumes);
 
   std::optional<lowered_routine> graph_;
+  std::optional<column_condition> condition_;
   std::vector<instruction> instructions_;
   std::vector<program_value> literals_;
   address result_{};

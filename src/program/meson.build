@@ -5,6 +5,7 @@ sources = files(
   'check.cpp',
   'check_blocks.cpp',
   'check_op.cpp',
+  'column_condition.cpp',
   'draw.cpp',
   'error.cpp',
   'json_source.cpp',

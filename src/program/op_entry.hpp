@@ -2,6 +2,7 @@
 
 // An op as the registry holds it, and one use of it in a compiled program.
 
+#include <compare>
 #include <functional>
 #include <map>
 #include <memory>
@@ -47,6 +48,8 @@ using inference = std::function<void(const static_call&, facts& output)>;
 
 enum class op_role : unsigned char { function, copy, element, while_loop, branch, for_each };
 
+using order_test = bool (*)(std::partial_ordering);
+
 struct op_entry {
   op_declaration declared;
   op_function plain = {};
@@ -60,6 +63,8 @@ struct op_entry {
   bool gathers = false;
   /// It looks for files, so it waits for the effects before it.
   bool finds_files = false;
+  /// Of an op that compares its input with its one attribute: the orders for which it holds.
+  order_test comparison = nullptr;
   std::string_view group = {};
 
   /// Whether it may be given a reader of what it takes.
@@ -167,5 +172,8 @@ inline const program_value& attribute_at(const op_call& call, std::size_t positi
 
 /// Whether a condition holds. Null does not. Throws a `usage_error` for what is no boolean.
 bool holds(const program_value& condition);
+
+/// Of two numbers, texts or booleans. Throws a `usage_error` for any other pair.
+std::partial_ordering compare(const program_value& left, const program_value& right);
 
 }  // namespace levada::detail::programs

@@ -1,4 +1,5 @@
 sources = files(
+  'condition_test.cpp',
   'edit_test.cpp',
   'example_test.cpp',
   'json_test.cpp',

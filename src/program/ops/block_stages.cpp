@@ -39,6 +39,12 @@ class closure {
     return site_->body->run(std::move(element), captured_);
   }
 
+  /// Whether the block holds, where that can be told without calling it.
+  [[nodiscard]] std::optional<bool> answer_for(const record& row) const {
+    const std::optional<column_condition>& condition = site_->body->condition();
+    return condition ? condition->holds_for(row, captured_) : std::nullopt;
+  }
+
   template <class Output>
   Output result_as(program_value&& result) const {
     try {
@@ -158,6 +164,11 @@ program_value attach_test(const op_call& call, Stage stage) {
              levada::map(&passed_element<T>);
     }
     return typed | stage([body](const T& element) {
+             if constexpr (std::same_as<T, record>) {
+               if (const std::optional<bool> answer = body.answer_for(element)) {
+                 return *answer;
+               }
+             }
              loan<T> lent(element);
              return body.result_as<bool>(body.call(lent.value()));
            });

@@ -90,35 +90,6 @@ void add_arithmetic(op_table& table, std::string name, std::string help, arithme
 
 // Comparisons
 
-std::partial_ordering compare(const program_value& left, const program_value& right) {
-  if (left.is(program_type::integer) && right.is(program_type::integer)) {
-    return left.as<std::int64_t>() <=> right.as<std::int64_t>();
-  }
-  if (left.is(program_type::number) && right.is(program_type::number)) {
-    // Rounding never reverses an order, so only what seems equal needs the slow, wider type.
-    const auto rounded = [](const program_value& number) {
-      return number.is(program_type::real) ? number.as<double>()
-                                           : static_cast<double>(number.as<std::int64_t>());
-    };
-    if (const auto found = rounded(left) <=> rounded(right); found != 0) {
-      return found;
-    }
-    const auto exact = [](const program_value& number) {
-      return number.is(program_type::real) ? static_cast<long double>(number.as<double>())
-                                           : static_cast<long double>(number.as<std::int64_t>());
-    };
-    return exact(left) <=> exact(right);
-  }
-  if (left.is(program_type::text) && right.is(program_type::text)) {
-    return left.as<std::string>() <=> right.as<std::string>();
-  }
-  if (left.is(program_type::boolean) && right.is(program_type::boolean)) {
-    return left.as<bool>() <=> right.as<bool>();
-  }
-  throw usage_error(fmt::format("{} cannot be compared with {}; cast one of them", describe(left),
-                                describe(right)));
-}
-
 void infer_comparison(const static_call& call, facts& output) {
   const program_type given = call.input.type;
   operand_must_be(overlap(given, program_type::number) ? given | program_type::number
@@ -126,21 +97,21 @@ void infer_comparison(const static_call& call, facts& output) {
                                                        : given)(call, output);
 }
 
-template <class Test>
-void add_comparison(op_table& table, std::string name, std::string_view words, Test test) {
-  table.add(
-      {{std::move(name),
-        fmt::format("Whether the input is {} a value.", words),
-        {needed("value", attribute_type::value, "A number, text or a boolean, as the input is")},
-        scalar_types,
-        or_null(program_type::boolean)},
-       [test](op_call& call) {
-         return either_is_null(call)
-                    ? program_value()
-                    : program_value(test(compare(call.input(), attribute_at(call, 0))));
-       },
-       {},
-       infer_comparison});
+void add_comparison(op_table& table, std::string name, std::string_view words, order_test test) {
+  table.add({.declared = {std::move(name),
+                          fmt::format("Whether the input is {} a value.", words),
+                          {needed("value", attribute_type::value,
+                                  "A number, text or a boolean, as the input is")},
+                          scalar_types,
+                          or_null(program_type::boolean)},
+             .plain =
+                 [test](op_call& call) {
+                   return either_is_null(call)
+                              ? program_value()
+                              : program_value(test(compare(call.input(), attribute_at(call, 0))));
+                 },
+             .infer = infer_comparison,
+             .comparison = test});
 }
 
 /// `decisive` is the value that settles the result whatever the other is.
@@ -278,6 +249,35 @@ void evaluate_early(const static_call& call, facts& output) {
 }
 
 }  // namespace
+
+std::partial_ordering compare(const program_value& left, const program_value& right) {
+  if (left.is(program_type::integer) && right.is(program_type::integer)) {
+    return left.as<std::int64_t>() <=> right.as<std::int64_t>();
+  }
+  if (left.is(program_type::number) && right.is(program_type::number)) {
+    // Rounding never reverses an order, so only what seems equal needs the slow, wider type.
+    const auto rounded = [](const program_value& number) {
+      return number.is(program_type::real) ? number.as<double>()
+                                           : static_cast<double>(number.as<std::int64_t>());
+    };
+    if (const auto found = rounded(left) <=> rounded(right); found != 0) {
+      return found;
+    }
+    const auto exact = [](const program_value& number) {
+      return number.is(program_type::real) ? static_cast<long double>(number.as<double>())
+                                           : static_cast<long double>(number.as<std::int64_t>());
+    };
+    return exact(left) <=> exact(right);
+  }
+  if (left.is(program_type::text) && right.is(program_type::text)) {
+    return left.as<std::string>() <=> right.as<std::string>();
+  }
+  if (left.is(program_type::boolean) && right.is(program_type::boolean)) {
+    return left.as<bool>() <=> right.as<bool>();
+  }
+  throw usage_error(fmt::format("{} cannot be compared with {}; cast one of them", describe(left),
+                                describe(right)));
+}
 
 void add_value_ops(op_table& table) {
   const program_type sequences = or_null(program_type::text | program_type::list);
