@@ -54,6 +54,17 @@ BOOST_AUTO_TEST_CASE(a_field_in_another_letter_case_goes_to_its_column) {
                {R"({"__key__":"a","jpg":"1"})", R"({"__key__":"b","jpg":"2"})"});
   expect_files(tars_with(), {tar_member("a.x", "1") + tar_member("a.X", "2")},
                {R"({"__key__":"a","X":"2","x":"1"})"});
+  expect_files(tars_with("jpg: bytes"), {content + std::string(512, '?')},
+               {R"({"jpg":"1"})", R"({"jpg":"2"})", "! record 3 (byte 2048)"});
+}
+
+BOOST_AUTO_TEST_CASE(a_column_that_is_not_picked_stays_out_of_its_twin) {
+  const std::string content =
+      tar_member("a.T", "1") + tar_member("b.t", "2") + tar_member("b.T", "3");
+  for (const char* const layout : {"", "t: bytes, T: bytes"}) {
+    expect_files(tars_with(layout, {.columns = {"t"}}), {content},
+                 {R"({"t":null})", R"({"t":"2"})"});
+  }
 }
 
 BOOST_AUTO_TEST_CASE(a_sparse_file_fails_its_own_sample_in_every_dialect) {

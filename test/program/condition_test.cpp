@@ -54,7 +54,8 @@ std::string random_condition(random_generator& random) {
 /// The ids of the rows that pass, and then any error.
 std::string ids_where(runtime& runner, const std::string& path, const std::string& condition) {
   const std::string ops = fmt::format(
-      "{{'op': 'constant', 'value': 2, 'out': 'two'}}, {{'op': 'read_jsonl', 'paths': '{}'}},"
+      "{{'op': 'range', 'end': 2}}, {{'op': 'count', 'out': 'two'}}, {{'op': 'read_jsonl', "
+      "'paths': '{}'}},"
       "{{'op': 'filter', 'body': [{}]}},\n"
       "{{'op': 'for_each', 'body': [{{'op': 'get', 'column': 'id'}}, {{'op': 'print'}}]}}",
       path, condition);

@@ -61,6 +61,7 @@ task<int> wait_for_signal(int number, More... more) {
 /// Awaits `work`, and gives its result. From before it starts until it has ended, each of the
 /// signals calls `handler` with its number, and has no other effect, however often it comes.
 /// The calls come one at a time, from a task beside `work`. If one throws, `work` is cancelled.
+/// While cancelled work is ending, the signals are still caught, but call nothing.
 template <class T, std::same_as<int>... More>
 task<T> with_signal_handler(task<T> work, std::function<void(int)> handler, int number,
                             More... more) {

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <charconv>
 
-#include <boost/algorithm/string/predicate.hpp>
 #include <fmt/core.h>
 
 #include <levada/data/record_builder.hpp>
@@ -10,6 +9,7 @@
 #include "formats/file_reader.hpp"
 #include "formats/named_columns.hpp"
 #include "formats/tar/tar_sample.hpp"
+#include "formats/tar/tar_spellings.hpp"
 #include "formats/text.hpp"
 
 namespace levada {
@@ -32,27 +32,11 @@ void visit_tar_samples(std::string_view block, tar_sample& sample, Visit visit) 
   }
 }
 
-/// The name of the column among `known` that takes a member's `field`, so that `1.JPG` goes to
-/// `jpg`. If there is none, or the sample has another member for it, the field itself.
-std::string_view column_for(std::string_view field, const tar_sample& sample, const auto& known) {
-  std::string_view found = field;
-  for (const auto& column : known) {
-    const std::string_view name = column.name();
-    if (name == field) {
-      return field;
-    }
-    if (name.size() == field.size() && boost::iequals(name, field, std::locale::classic()) &&
-        std::ranges::count(sample.members(), name, &tar_member::field) == 0) {
-      found = name;
-    }
-  }
-  return found;
-}
-
 class tar_parser final : public block_parser {
  public:
-  explicit tar_parser(const named_columns& columns)
+  tar_parser(const named_columns& columns, const tar_spellings& spellings)
       : columns_(columns),
+        spellings_(spellings),
         builder_(columns.layout()),
         key_index_(columns.layout().find(tar_key_column)) {}
 
@@ -76,7 +60,7 @@ class tar_parser final : public block_parser {
     for (const tar_member& member : sample_.members()) {
       std::optional<std::size_t> index = columns_.layout().find(member.field);
       if (!index) {
-        index = columns_.find(column_for(member.field, sample_, columns_.layout()));
+        index = columns_.find(spellings_.column_for(member.field, sample_));
       }
       if (index && builder_.is_set(*index)) {
         throw data_error(fmt::format("column {} comes twice", quoted_excerpt(member.field)));
@@ -125,6 +109,7 @@ class tar_parser final : public block_parser {
   }
 
   const named_columns& columns_;
+  const tar_spellings& spellings_;
   record_builder builder_;
   std::optional<std::size_t> key_index_;
   tar_sample sample_;
@@ -132,7 +117,8 @@ class tar_parser final : public block_parser {
 
 class tar_decoder final : public file_decoder {
  public:
-  explicit tar_decoder(const named_columns& columns) noexcept : columns_(columns) {}
+  tar_decoder(const named_columns& columns, const tar_spellings& spellings) noexcept
+      : columns_(columns), spellings_(spellings) {}
 
   std::size_t frame(const byte_window& window) override {
     using enum tar_sample::ending;
@@ -152,7 +138,7 @@ class tar_decoder final : public file_decoder {
   }
 
   [[nodiscard]] std::unique_ptr<block_parser> make_parser() const override {
-    return std::make_unique<tar_parser>(columns_);
+    return std::make_unique<tar_parser>(columns_, spellings_);
   }
 
   void locate(std::string_view block, std::vector<std::size_t>& starts) const override {
@@ -167,7 +153,9 @@ class tar_decoder final : public file_decoder {
     const schema& layout = columns_.layout();
     const auto is_present = [this](const field& column) {
       return column.name() == tar_key_column ||
-             std::ranges::count(sample_.members(), column.name(), &tar_member::field) != 0;
+             std::ranges::any_of(sample_.members(), [&](const tar_member& member) {
+               return spellings_.column_for(member.field, sample_) == column.name();
+             });
     };
     return !sample_.lacks_member() &&
            (broken.find_first_not_of('\0') == std::string_view::npos ||
@@ -175,13 +163,14 @@ class tar_decoder final : public file_decoder {
   }
 
   const named_columns& columns_;
+  const tar_spellings& spellings_;
   tar_sample sample_;
 };
 
 class tar_format final : public file_format {
  public:
-  tar_format(named_columns columns, std::uint64_t limit)
-      : columns_(std::move(columns)), limit_(limit) {}
+  tar_format(named_columns columns, tar_spellings spellings, std::uint64_t limit)
+      : columns_(std::move(columns)), spellings_(std::move(spellings)), limit_(limit) {}
 
   [[nodiscard]] format_traits traits() const override {
     return {.name = "tar", .framing_bytes = 4 * longest_tar_headers};
@@ -191,38 +180,39 @@ class tar_format final : public file_format {
 
   [[nodiscard]] std::shared_ptr<const file_format> infer(std::span<const file_sample> samples,
                                                          bool can_grow) const override {
-    tar_decoder decoder(columns_);
+    tar_decoder decoder(columns_, spellings_);
     const auto records = sampled_records(decoder, samples, limit_, can_grow);
     if (!records) {
       return nullptr;
     }
     named_columns found = columns_;
     tar_sample sample;
-    std::vector<field> seen(columns_.layout().begin(), columns_.layout().end());
+    tar_spellings seen = spellings_;
     for (const std::string_view each : *records) {
       sample.read(each);
       found.note(tar_key_column, dtype::text);
       for (const tar_member& member : sample.members()) {
-        const std::string name(column_for(member.field, sample, seen));
+        const std::string name(seen.column_for(member.field, sample));
         found.note(name, dtype::bytes);
-        if (columns_.layout().empty() && std::ranges::count(seen, name, &field::name) == 0) {
-          seen.emplace_back(name, dtype::bytes);
+        if (columns_.layout().empty() || seen.resembles(name)) {
+          seen.add(name);
         }
       }
     }
     found.settle(tar_key_column);
-    return std::make_shared<tar_format>(std::move(found), limit_);
+    return std::make_shared<tar_format>(std::move(found), std::move(seen), limit_);
   }
 
   [[nodiscard]] schema layout() const override { return columns_.layout(); }
 
   [[nodiscard]] std::unique_ptr<file_decoder> make_decoder(
       std::string_view /*name*/) const override {
-    return std::make_unique<tar_decoder>(columns_);
+    return std::make_unique<tar_decoder>(columns_, spellings_);
   }
 
  private:
   named_columns columns_;
+  tar_spellings spellings_;
   std::uint64_t limit_;
 };
 
@@ -245,8 +235,14 @@ reader<record> read_tar(const paths& files, const schema& layout, const tar_opti
     }
   }
   detail::named_columns columns(layout, options.columns.to_vector(), options.max_columns);
+  detail::tar_spellings spellings;
+  for (const field& column : layout.empty() ? columns.layout() : layout) {
+    spellings.add(column.name());
+  }
   return detail::file_reader(
-      files, std::make_shared<detail::tar_format>(std::move(columns), options.max_record_bytes),
+      files,
+      std::make_shared<detail::tar_format>(std::move(columns), std::move(spellings),
+                                           options.max_record_bytes),
       detail::settings_of(options));
 }
 template reader<record> read_tar<>(const paths&, const schema&, const tar_options&);
