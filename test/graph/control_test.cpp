@@ -1,5 +1,6 @@
 #include <stdexcept>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "graph/graph_test.hpp"
@@ -240,6 +241,27 @@ BOOST_AUTO_TEST_CASE(a_graph_with_half_a_loop_is_refused) {
   BOOST_CHECK_THROW(count_up(g, x, 2, [](number) { throw std::runtime_error("oops"); }),
                     std::runtime_error);
   BOOST_TEST(says(refusal_of([&] { return g.build(x, x); }), "must be complete"));
+}
+
+BOOST_AUTO_TEST_CASE(a_value_loops_back_only_to_a_merge) {
+  graph g;
+  const auto x = g.input<int>("x");
+  auto merged = g.merge(x);
+  merged.value = x;
+  BOOST_TEST(says(refusal_of([&] { g.loop_back(x, merged); }),
+                  R"(must loop back to a merge, but "x" is none)"));
+}
+
+BOOST_AUTO_TEST_CASE(values_follow_a_moved_graph_and_what_is_left_refuses) {
+  graph first;
+  const auto x = first.input<int>();
+  graph second = std::move(first);
+  graph third;
+  third = std::move(second);
+  const auto plan = third.build(x, third.node(successor, x));
+  BOOST_TEST(levada::simulation().block_on(plan(1)) == 2);
+  // NOLINTNEXTLINE(bugprone-use-after-move)
+  BOOST_TEST(says(refusal_of([&] { return first.constant(1); }), "was moved from"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

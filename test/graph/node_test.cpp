@@ -186,6 +186,19 @@ BOOST_AUTO_TEST_CASE(moving_a_value_that_cannot_be_copied_must_come_after_its_re
   BOOST_TEST(refusal(looked, list) == "not refused");
 }
 
+LEVADA_GRAPH_TEST(a_value_that_cannot_be_copied_is_not_moved_from_under_a_reader_past_a_switch) {
+  graph g;
+  const auto list = g.input<boxes>();
+  const auto passed = g.switch_on(list, g.constant(true)).if_true;
+  const auto taken =
+      g.node({.name = "take"}, [](boxes all) { return all.size(); }, list, g.after(passed));
+  const auto looked = g.node([](const boxes& all) { return all.size(); }, passed, g.after(taken));
+  auto run = g.build(list, looked)(boxes(1));
+  const std::string failure = co_await failure_of(std::move(run));
+  BOOST_TEST(
+      says(failure, R"(node "take": a value that cannot be copied must have no other reader)"));
+}
+
 LEVADA_GRAPH_TEST(a_pure_constant_subgraph_runs_once_for_many_runs_at_once) {
   graph g;
   std::atomic<int> pure_calls = 0;

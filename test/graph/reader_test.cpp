@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
+#include <optional>
 #include <vector>
 
 #include <malloc.h>
@@ -55,6 +57,22 @@ task<std::int64_t> after_ten_ms(std::int64_t element) {
   co_await levada::sleep_for(10ms);
   co_return element;
 }
+
+/// An endless stream of zeros, which counts the attempts to close it and fails in each.
+struct unclosable_stream {
+  std::shared_ptr<std::atomic<int>> attempts;
+
+  task<std::optional<std::int64_t>> next() {
+    co_await levada::yield();
+    co_return 0;
+  }
+
+  task<void> close() {
+    ++*attempts;
+    co_await levada::yield();
+    throw levada::data_error("cannot close");
+  }
+};
 
 }  // namespace
 
@@ -125,6 +143,17 @@ LEVADA_GRAPH_TEST(a_run_that_fails_has_ended_the_tasks_of_its_stream) {
     BOOST_TEST(says(message, "refused"));
     BOOST_TEST(counts.alive == 0);
   }
+}
+
+LEVADA_GRAPH_TEST(a_stream_that_fails_to_close_does_not_hide_the_failure_of_the_run) {
+  const auto attempts = std::make_shared<std::atomic<int>>(0);
+  graph g;
+  const auto refuse = [](std::int64_t) { throw levada::data_error("refused"); };
+  const auto done = g.for_each(g.node([attempts] { return unclosable_stream{attempts}; }),
+                               [&](integer each) { g.node(refuse, each); });
+  const std::string message = co_await failure_of(g.build(done)());
+  BOOST_TEST(says(message, "refused"));
+  BOOST_TEST(attempts->load() == 1);
 }
 
 LEVADA_GRAPH_TEST(a_plan_is_the_function_of_a_map_and_fails_only_its_own_element) {

@@ -102,6 +102,20 @@ LEVADA_GRAPH_TEST(an_error_cancels_the_nodes_that_wait) {
   }
 }
 
+LEVADA_GRAPH_TEST(a_node_that_throws_cancelled_unasked_fails_the_run) {
+  const auto give_up = [](int) -> task<int> {
+    co_await levada::yield();
+    throw levada::cancelled();
+  };
+  for (const node_cost cost : {node_cost::cheap, node_cost::heavy}) {
+    graph g;
+    const auto x = g.input<int>();
+    const auto plan = g.build(x, g.node({.name = "quits", .cost = cost}, give_up, x));
+    const std::string failure = co_await failure_of(plan(0));
+    BOOST_TEST(says(failure, R"(node "quits": )"));
+  }
+}
+
 LEVADA_TEST(an_error_stops_an_endless_loop_of_cheap_nodes) {
   graph g;
   const auto x = g.input<int>();

@@ -171,6 +171,35 @@ BOOST_AUTO_TEST_CASE(ops_are_added_and_removed_by_position_or_by_handle) {
   expect_text(types_in(root), "D");
 }
 
+BOOST_AUTO_TEST_CASE(a_slot_or_an_attribute_is_removed_if_it_is_there) {
+  const program edited = program_of("{'op': 'A', 'in': {'input': 'a', 'left': 'b'}, 'size': 1}");
+  const op only = edited.root()[0];
+  only.set_input("left", {}).set_input("right", {});
+  BOOST_CHECK(only.erase("size") && !only.erase("size"));
+  expect_text(edited.to_string(), program_of("{'op': 'A', 'in': 'a'}").to_string());
+}
+
+BOOST_AUTO_TEST_CASE(a_parameter_loses_its_default_or_becomes_ordinary) {
+  const program edited;
+  const variable x = edited.root().find_or_create("x");
+  x.make_parameter(7);
+  x.make_parameter();
+  BOOST_CHECK(x.is_parameter() && !x.default_value());
+  x.make_parameter(7);
+  x.make_ordinary();
+  BOOST_CHECK(!x.is_parameter() && !x.default_value());
+}
+
+BOOST_AUTO_TEST_CASE(handles_follow_a_moved_program_and_what_is_left_refuses) {
+  std::optional<program> from(std::in_place);
+  const block root = from->root();
+  const program to = std::move(*from);
+  root.append("A");
+  expect_text(types_in(to.root()), "A");
+  // NOLINTNEXTLINE(bugprone-use-after-move)
+  expect_part(error_of([&] { static_cast<void>(from->root()); }), "was moved from");
+}
+
 BOOST_AUTO_TEST_CASE(what_could_not_be_saved_and_loaded_is_refused) {
   const program edited;
   const op only = edited.root().append("A");
@@ -183,6 +212,8 @@ BOOST_AUTO_TEST_CASE(what_could_not_be_saved_and_loaded_is_refused) {
   expect_refused(edited, "twice", [&] { edited.root().append("B", {{"a", 1}, {"a", 2}}); });
   const variable x = edited.root().find_or_create("x");
   expect_refused(edited, "a constant", [&] { x.make_parameter(x); });
+  const levada::schema of_objects{{"a", levada::column_type::of_objects(typeid(int))}};
+  expect_refused(edited, "but has 'object<int>'", [&] { x.set_schema(of_objects); });
 
   block deepest = edited.root();
   for (int depth = 0; depth < 64; ++depth) {
@@ -234,6 +265,22 @@ BOOST_AUTO_TEST_CASE(a_move_replaces_the_ops_merges_the_variables_and_keeps_thei
   expect_text(names_in(target) + types_in(target), "abcdR S");
 }
 
+BOOST_FIXTURE_TEST_CASE(moved_blocks_stay_with_a_forward_block_that_does_not_move, three_blocks) {
+  const block source = b0.append("C").add_block("body");
+  const block inner = source.append("D").add_block("body");
+  inner.set_forward(b1);
+  const program other;
+  expect_refused(whole, "parted", [&] { other.root().move_from(source); });
+  b2.move_from(source);
+  BOOST_CHECK(inner.parent() == b2 && inner.forward() == b1);
+}
+
+BOOST_AUTO_TEST_CASE(pruning_refuses_an_op_that_it_does_not_know) {
+  program chain = five_links();
+  chain.root().append("prnt");
+  expect_refused(chain, "there is no op 'prnt'", [&] { chain.prune({"d"}); });
+}
+
 BOOST_AUTO_TEST_CASE(pruning_keeps_what_the_targets_need) {
   program chain = five_links();
   expect_refused(chain, "no variable 'dd'; did you mean 'd'?", [&] { chain.prune({"dd"}); });
@@ -273,6 +320,14 @@ BOOST_AUTO_TEST_CASE(a_drawing_has_a_cluster_for_each_block_and_keeps_text_as_te
        {"n1 -> n2 [label=' a'", "n2 -> n3", "n6 -> n7", "subgraph cluster_", R"(\'\\\'}\\\\N\')"}) {
     expect_part(dot, part);
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_drawing_joins_an_element_to_the_op_that_gives_it) {
+  const program drawn = program_of(R"({'op': 'range', 'end': 1},
+      {'op': 'map', 'body': [{'op': 'get', 'column': 'value'}, {'op': 'element'}]})");
+  const std::string dot = drawn.to_dot();
+  expect_part(dot, "n2 -> n4");
+  BOOST_TEST(dot.find("n3 -> n4") == std::string::npos);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

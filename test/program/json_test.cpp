@@ -94,7 +94,7 @@ BOOST_AUTO_TEST_CASE(every_real_reads_back_exactly) {
 }
 
 BOOST_AUTO_TEST_CASE(a_bad_file_is_refused_with_the_place_and_the_cause) {
-  constexpr std::array<run_case, 12> files{{
+  constexpr std::array<run_case, 17> files{{
       {"", "p:1:1: a program must be whole JSON"},
       {"{'levada_program': 1,\n 'ops': [] 'x'}",
        "p:2:12: a program must be JSON, but is not at '\\'x"},
@@ -109,12 +109,19 @@ BOOST_AUTO_TEST_CASE(a_bad_file_is_refused_with_the_place_and_the_cause) {
        "p:1:23: a program has no key 'opps'; did you mean 'ops'?"},
       {"{'levada_program': 1, 'variables': {'a': 'rows'}}", "p:1:37: a variable"},
       {"{'levada_program': 1, 'variables': {'a': {}}, 'parameters': {'a': 1}}", "declared once"},
+      {"{'levada_program': 1}", "p:1:1: a block must have 'ops'"},
+      {"{'levada_program': 1, 'ops': {}}", "p:1:23: 'ops' must be a list"},
+      {"{'levada_program': 1, 'parameters': {'': 1}}", "must not be empty"},
+      {"{'levada_program': 1, 'parameters': {'a': {'var': 'b'}}}",
+       "p:1:38: a constant must be a boolean"},
+      {"{'levada_program': 1, 'variables': {'a': {'schema': ['id']}}}",
+       "p:1:43: a schema must be text such as"},
   }};
   for (const run_case& each : files) {
     expect_part(load_error(with_quotes(each.ops)), each.output);
   }
 
-  constexpr std::array<run_case, 13> ops{{
+  constexpr std::array<run_case, 16> ops{{
       {"'batch'", "p:2:1: an op must be an object, but is 'batch'"},
       {"{'size': 1}", "p:2:1: an op must have its type"},
       {"{'op': 'é', 'a': 1, 'a': 2}", "p:2:21: the key 'a' must be given once"},
@@ -128,6 +135,10 @@ BOOST_AUTO_TEST_CASE(a_bad_file_is_refused_with_the_place_and_the_cause) {
       {"{'op': 'A', 'body': {'forward': 'x', 'ops': []}}", "p:2:22: no block has the name 'x'"},
       {"{'op': 'A', 'a': {'name': 'x', 'ops': []}, 'b': {'name': 'x'}}", "'x' is taken"},
       {"{'op': 'A', 'a': {'variables': {'x': {'schema': 'a: in'}}}}", "p:2:39: "},
+      {"{'op': 'A', '': 1}", "name must not be empty"},
+      {"{'op': 'A', 'in': []}", "p:2:13: a slot must name a variable"},
+      {"{'op': 'A', 'a': {'name': 'first', 'ops': []}, 'b': {'forward': 'frist', 'ops': []}}",
+       "no block has the name 'frist'; did you mean 'first'?"},
   }};
   for (const run_case& each : ops) {
     expect_part(error_of([&] { program_of(each.ops); }), each.output);
@@ -147,6 +158,15 @@ BOOST_AUTO_TEST_CASE(what_is_too_deep_or_too_large_is_refused) {
              std::to_string(link) + "', 'ops': []}}";
   }
   expect_part(error_of([&] { program_of(chain); }), "see at most 256 blocks");
+}
+
+BOOST_AUTO_TEST_CASE(what_is_too_large_to_load_again_does_not_replace_a_file) {
+  const temporary_folder folder;
+  const std::string path = folder.write("p.json", every_form);
+  const program large;
+  large.root().append("A", {{"text", std::string(16U << 20U, 'a')}});
+  expect_part(error_of([&] { large.save(path); }), "at most 16 MiB");
+  expect_text(folder.read("p.json"), every_form);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -2,7 +2,10 @@
 
 #include <array>
 
+#include <levada/runtime/simulation.hpp>
+
 #include "program/program_test.hpp"
+#include "runtime/support.hpp"
 
 BOOST_AUTO_TEST_SUITE(ops)
 
@@ -28,7 +31,7 @@ constexpr std::string_view null_and_seven =
     "{'op': 'if', 'then': [{'op': 'constant', 'value': 1, 'out': 'null'}]}, "
     "{'op': 'constant', 'value': 7, 'out': 'seven'}";
 
-constexpr std::array<run_case, 29> value_cases{{
+constexpr std::array<run_case, 42> value_cases{{
     {"{'op': 'add', 'value': 1}, {'op': 'multiply', 'value': -2}, {'op': 'subtract', 'value': 0.5}",
      "-16.5"},
     {"{'op': 'divide', 'value': 7}", "1.0"},
@@ -68,12 +71,31 @@ constexpr std::array<run_case, 29> value_cases{{
     {"{'op': 'constant', 'value': 'gate'}, {'op': 'contains', 'value': 'ta'}", "false"},
     {"{'op': 'join', 'values': ['a', {'var': 'seven'}, {'var': 'null'}], 'separator': '-'}",
      "a-7-null"},
+    {"{'op': 'multiply', 'value': 0.5}", "3.5"},
+    {"{'op': 'multiply', 'value': -1}, {'op': 'remainder', 'value': 2.5}", "-2.0"},
+    {"{'op': 'constant', 'value': ['true', ' false']}, {'op': 'cast', 'type': 'bool'}",
+     "[true,false]"},
+    {"{'op': 'constant', 'value': '7 kg'},\n{'op': 'cast', 'type': 'int32'}",
+     "p:4:1: cast: '7 kg' does not fit the type int32"},
+    {"{'op': 'constant', 'value': 'nan'},\n{'op': 'cast', 'type': 'int64', 'round': true}",
+     "p:4:1: cast: nan does not fit the type int64"},
+    {"{'op': 'constant', 'value': 1e19},\n{'op': 'cast', 'type': 'int64'}",
+     "p:4:1: cast: 1e+19 does not fit the type int64"},
+    {"{'op': 'constant', 'value': [1, {'var': 'null'}]}, {'op': 'cast', 'type': 'text'}",
+     "['1',null]"},
+    {"{'op': 'split', 'in': 'null'}", "null"},
+    {"{'op': 'length', 'in': 'null'}", "null"},
+    {"{'op': 'contains', 'in': 'null', 'value': 1}", "null"},
+    {"{'op': 'constant', 'value': [1, 2]}, {'op': 'contains', 'value': 3}", "false"},
+    {"{'op': 'constant', 'value': [1, 'a']},\n{'op': 'sum'}",
+     "p:4:1: sum: a value must be a number, but is 'a'"},
+    {"{'op': 'join', 'values': {'var': 'seven'}, 'separator': '-'}", "7"},
 }};
 
 /// The records {value: 0} to {value: 3}, which are also in "four".
 constexpr std::string_view four_records = "{'op': 'range', 'end': 4, 'out': 'four'}";
 
-constexpr std::array<run_case, 24> stage_cases{{
+constexpr std::array<run_case, 29> stage_cases{{
     {"{'op': 'range', 'first': 5, 'end': 0, 'step': -3, 'column': 'k'}", "{'k':5}; {'k':2}"},
     {"{'op': 'skip', 'count': 1}, {'op': 'take', 'count': 1}, {'op': 'repeat', 'passes': 2}",
      "{'value':1}; {'value':1}"},
@@ -139,6 +161,49 @@ constexpr std::array<run_case, 24> stage_cases{{
      "'size': 1},"
      "{'op': 'pad', 'column': 'v', 'length': 2, 'side': 'left'}",
      "[{'value':0,'v':[0,1],'v_length':1,'v_mask':[false,true]}]"},
+    {"{'op': 'concat'}, {'op': 'count'}", "4"},
+    {"{'op': 'take', 'count': 1}, {'op': 'set', 'column': 'v', 'value': [true]}, {'op': 'chunk', "
+     "'columns': 'v', 'length': 2, 'pad_remainder': true, 'value': true}",
+     "{'v':[true,true]}"},
+    {"{'op': 'take', 'count': 1}, {'op': 'set', 'column': 'v', 'value': [1.5]}, {'op': 'chunk', "
+     "'columns': 'v', 'length': 2, 'pad_remainder': true, 'value': -0.5}",
+     "{'v':[1.5,-0.5]}"},
+    {"{'op': 'take', 'count': 2}, {'op': 'set', 'column': 'c0', 'value': 'a'}, {'op': 'set', "
+     "'column': 'c1', 'value': 'b'}, {'op': 'map', 'body': [{'op': 'get', 'column': 'value', "
+     "'out': 'n'}, {'op': 'join', 'values': ['c', {'var': 'n'}], 'out': 'name'}, {'op': "
+     "'element'}, {'op': 'select', 'columns': {'var': 'name'}}]}",
+     "{'c0':'a'}; {'c1':'b'}"},
+    {"{'op': 'take', 'count': 1}, {'op': 'set', 'column': 'c0', 'value': [4, 5]}, {'op': 'map', "
+     "'body': [{'op': 'get', 'column': 'value', 'out': 'n'}, {'op': 'join', 'values': ['c', "
+     "{'var': 'n'}], 'out': 'name'}, {'op': 'element'}, {'op': 'length', 'column': {'var': "
+     "'name'}, 'out': 'size'}, {'op': 'element'}, {'op': 'set', 'column': 'value', 'value': "
+     "{'var': 'size'}}]}",
+     "{'value':2,'c0':[4,5]}"},
+}};
+
+/// The variable "null" is null, and what comes before is a reader of {value: 0}.
+constexpr std::string_view null_and_one_record =
+    "{'op': 'constant', 'value': false}, "
+    "{'op': 'if', 'then': [{'op': 'constant', 'value': 1, 'out': 'null'}]}, "
+    "{'op': 'range', 'end': 1}";
+
+constexpr std::array<run_case, 10> setting_cases{{
+    {"{'op': 'set', 'column': 'a', 'value': true}", "{'value':0,'a':true}"},
+    {"{'op': 'set', 'column': 'value', 'value': {'var': 'null'}}", "{'value':null}"},
+    {"{'op': 'set', 'column': 'a', 'value': {'var': 'null'}, 'type': 'text'}",
+     "{'value':0,'a':null}"},
+    {"{'op': 'set', 'column': 'a', 'value': [{'var': 'null'}, 2]}", "{'value':0,'a':[null,2]}"},
+    {"{'op': 'set', 'column': 'a', 'value': [], 'type': 'int8[]'}", "{'value':0,'a':[]}"},
+    {"{'op': 'set', 'column': 'a', 'value': []}",
+     "p:3:1: set: a null or an empty list has no type of its own; give the attribute 'type'"},
+    {"{'op': 'set', 'column': 'a', 'value': {'var': 'null'}}",
+     "p:3:1: set: a null or an empty list has no type of its own; give the attribute 'type'"},
+    {"{'op': 'set', 'column': 'a', 'value': [1], 'type': 'int8'}",
+     "p:3:1: set: a list does not fit the type int8"},
+    {"{'op': 'set', 'column': 'a', 'value': ['x'], 'type': 'text'}",
+     "p:3:1: set: a list does not fit the type text"},
+    {"{'op': 'set', 'column': 'a', 'value': 1, 'type': 'int8[]'}",
+     "p:3:1: set: the type int8[] needs a list where there is 1"},
 }};
 
 }  // namespace
@@ -146,6 +211,17 @@ constexpr std::array<run_case, 24> stage_cases{{
 LEVADA_THREADED_TEST(on_values) { co_await expect_results(value_cases, null_and_seven); }
 
 LEVADA_THREADED_TEST(on_readers_and_columns) { co_await expect_results(stage_cases, four_records); }
+
+LEVADA_THREADED_TEST(set_gives_a_column_the_type_of_its_value_or_the_one_that_it_is_told) {
+  co_await expect_results(setting_cases, null_and_one_record);
+}
+
+LEVADA_TEST(zip_refuses_a_column_that_two_inputs_have) {
+  auto running = output_of(program_of(std::string(four_records) +
+                                      ", {'op': 'zip', 'in': ['four', 'four']}, {'op': 'print'}"));
+  const std::string output = co_await std::move(running);
+  expect_part(output, "must have distinct columns, but two have 'value'; rename one");
+}
 
 LEVADA_THREADED_TEST(each_written_format_is_read_back_by_a_later_op) {
   const temporary_folder folder;
@@ -168,6 +244,35 @@ LEVADA_THREADED_TEST(each_written_format_is_read_back_by_a_later_op) {
     expect_text(output, with_quotes(format == std::string("tfrecord") ? "3; 2; {'text':['2']}"
                                                                       : "3; 2; {'text':'2'}"));
   }
+}
+
+LEVADA_THREADED_TEST(a_reader_takes_flags_lists_and_options_that_only_the_run_knows) {
+  const temporary_folder folder;
+  const levada::program reading = program_of(
+      R"({'op': 'range', 'end': 1}, {'op': 'count', 'out': 'above'},
+         {'op': 'read_csv', 'paths': {'var': 'path'}, 'skip_rows': {'var': 'above'}, 'trim': true,
+          'columns': ['b', 'a'], 'nulls': ['?', 'none']}, {'op': 'print'})",
+      "'parameters': {'path': null},");
+  const std::string path = folder.write("t.csv", "title\na,b,c\n1, x ,2\n?,none,3\n");
+  auto running = output_of(reading, {.arguments = {{"path", path}}});
+  const std::string output = co_await std::move(running);
+  expect_text(output, with_quotes("{'b':'x','a':1}; {'b':null,'a':null}"));
+}
+
+BOOST_AUTO_TEST_CASE(the_launcher_tells_a_rank_its_share_of_the_elements_and_of_the_files) {
+  const temporary_folder folder;
+  for (const std::string name : {"a", "b", "c"}) {
+    folder.write(name, name);
+  }
+  const levada::program sharing =
+      program_of("{'op': 'range', 'end': 4}, {'op': 'shard'}, {'op': 'print'}");
+  sharing.root().append("read_lines", {{"paths", folder / "*"}, {"shard_files", true}});
+  sharing.root().append("print");
+  const scoped_variable launcher("TORCHELASTIC_RUN_ID", "none");
+  const scoped_variable rank("RANK", "1");
+  const scoped_variable world("WORLD_SIZE", "2");
+  expect_text(levada::simulation().block_on(output_of(sharing)),
+              with_quotes("{'value':1}; {'value':3}; {'text':'b'}"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -100,9 +100,41 @@ constexpr std::array<run_case, 12> control_cases{{
      "p:2:142: take: 'count' must be a count, but is -1"},
 }};
 
+/// Validation cannot tell these types: `set` hides the columns, and a branch may give either.
+constexpr std::array<run_case, 6> late_type_cases{{
+    {"{'op': 'range', 'end': 1}, {'op': 'set', 'column': 'a', 'value': 1}, \n{'op': 'filter', "
+     "'body': [{'op': 'get', 'column': 'a'}]}, {'op': 'print'}",
+     "p:3:1: filter: a condition must be a boolean, but is 1"},
+    {"{'op': 'range', 'end': 1}, {'op': 'set', 'column': 'a', 'value': 1}, {'op': 'for_each', "
+     "'body': [{'op': 'get', 'column': 'a'},\n{'op': 'if', 'then': [{'op': 'element'}, {'op': "
+     "'print'}]}]}",
+     "p:3:1: if: a condition must be a boolean, but is 1"},
+    {"{'op': 'range', 'end': 1}, {'op': 'set', 'column': 'a', 'value': [1]}, {'op': 'for_each', "
+     "'body': [{'op': 'get', 'column': 'a', 'out': 'a'},\n{'op': 'constant', 'value': [0, {'var': "
+     "'a'}]}, {'op': 'print'}]}",
+     "p:3:1: constant: a list must hold single values"},
+    {"{'op': 'range', 'end': 1}, {'op': 'for_each', 'body': [{'op': 'get', 'column': 'value'}, "
+     "{'op': 'equal', 'value': 0}, {'op': 'if', 'then': [{'op': 'element'}], 'else': [{'op': "
+     "'constant', 'value': 'a'}]},\n{'op': 'length'}, {'op': 'print'}]}",
+     "p:3:1: length: 'column' must be given for a record, and only then"},
+    {"{'op': 'range', 'end': 1}, {'op': 'for_each', 'body': [{'op': 'get', 'column': 'value'}, "
+     "{'op': 'equal', 'value': 0}, {'op': 'if', 'then': [{'op': 'constant', 'value': 'a'}], "
+     "'else': [{'op': 'element'}]},\n{'op': 'split', 'column': 'value'}, {'op': 'print'}]}",
+     "p:3:1: split: 'column' must be given for a record or a batch, and only then"},
+    {"{'op': 'range', 'end': 1, 'out': 'rows'}, {'op': 'count'}, {'op': 'equal', 'value': 1}, "
+     "{'op': 'if', 'then': [{'op': 'constant', 'value': 'a'}], 'else': [{'op': 'copy', 'in': "
+     "'rows'}]},\n{'op': 'copy', 'out': 'source'}, {'op': 'print'}",
+     "p:3:1: copy: variable 'source' must be a reader, but is set to 'a'"},
+}};
+
 task<program_value> pause_on(op_call& call) {
   co_await levada::sleep_for(std::chrono::milliseconds(call["ms"].as<std::int64_t>()));
   co_return call.take_input();
+}
+
+task<program_value> wait_for_text(op_call& call) {
+  co_await levada::yield();
+  co_return call.input().as<std::string>();
 }
 
 levada::op_registry own_ops() {
@@ -125,6 +157,13 @@ levada::op_registry own_ops() {
   return ops;
 }
 
+constexpr std::array<run_case, 3> mistaken_op_cases{{
+    {"{'op': 'reads', 'in': {'a': 'n', 'b': 'n'}}",
+     "p:3:1: reads: the op declares no attribute or further input 'c'"},
+    {"{'op': 'sets'}", "p:3:1: sets: the op declares no further output 'rest'"},
+    {"{'op': 'waits'}", "p:3:1: waits: a value must be text, but is 1"},
+}};
+
 levada::reader<record> hundred_records() {
   std::vector<record> all;
   for (std::int64_t id = 0; id < 100; ++id) {
@@ -145,6 +184,43 @@ task<std::string> rest_of(levada::stream<record_batch>& batches) {
 
 LEVADA_TEST(loops_and_branches_carry_variables_and_keep_effects_in_order) {
   co_await expect_outputs(control_cases);
+}
+
+LEVADA_TEST(a_type_that_only_the_run_knows_is_refused_with_its_place) {
+  for (const run_case& each : late_type_cases) {
+    auto running = output_of(program_of(each.ops, "'variables': {'source': 'reader'},"));
+    const std::string output = co_await std::move(running);
+    expect_part(output, each.output);
+  }
+}
+
+LEVADA_TEST(what_may_be_a_value_or_a_reader_is_printed_and_kept_as_what_it_is) {
+  const program choosing = program_of(R"(
+      {'op': 'range', 'end': 1}, {'op': 'count'}, {'op': 'equal', 'value': 1},
+      {'op': 'if', 'then': [{'op': 'constant', 'value': 'a'}], 'else': [{'op': 'range', 'end': 1}]},
+      {'op': 'print', 'out': 'kept'}, {'op': 'print', 'in': 'kept'})",
+                                      "'variables': {'kept': 'value'},");
+  const std::string output = co_await output_of(choosing);
+  expect_text(output, "a; a");
+}
+
+LEVADA_TEST(a_mistake_in_an_op_of_the_application_is_given_with_its_place) {
+  const auto any = program_type::any;
+  levada::op_registry ops;
+  ops.add({.name = "reads", .input = any, .output = any, .more_inputs = {{"a"}, {"b"}}},
+          [](op_call& call) { return call["b"].is(program_type::null) ? call["a"] : call["c"]; });
+  ops.add({.name = "sets", .input = any, .output = any}, [](op_call& call) {
+    call.set_output("rest", 1);
+    return call.input();
+  });
+  ops.add({.name = "waits", .input = any, .output = any}, wait_for_text);
+  for (const run_case& each : mistaken_op_cases) {
+    const program mistaken = program_of("{'op': 'constant', 'value': 1, 'out': 'n'},\n" +
+                                        std::string(each.ops) + ", {'op': 'print'}");
+    auto running = output_of(mistaken, {.ops = ops});
+    const std::string output = co_await std::move(running);
+    expect_text(output, with_quotes(each.output));
+  }
 }
 
 LEVADA_TEST(an_op_of_the_application_has_slots_of_its_own_and_may_wait) {
@@ -175,10 +251,66 @@ BOOST_AUTO_TEST_CASE(a_bad_declaration_is_refused_and_a_good_one_is_described) {
   expect_part(adding({"a", "", {{"b", levada::attribute_type::block}}}), "the block 'b'");
   expect_part(adding({"a", "", {{"n", levada::attribute_type::count, "", "x"}}}),
               "must be a count");
+  expect_part(adding({.name = "a", .attributes = {{"b"}}, .more_inputs = {{"b"}}}),
+              "repeated name 'b'");
+  expect_part(adding({.name = "a", .more_outputs = {{"output"}}}), "repeated name 'output'");
+  expect_part(error_of([&] { ops.add({"a"}, levada::op_function()); }), "must have a function");
   BOOST_CHECK(!ops.find("a") && ops.find("pause") && !levada::op_registry().find("pause"));
   expect_part(ops.describe("pause"), "ms (a count, by default 10)");
   expect_part(ops.summary(), "divmod");
   expect_text(ops.names().back(), "divmod");
+  expect_part(ops.describe("divmod"),
+              "The input 'divisor' is an integer. The output 'rest' is an integer.");
+  expect_text(adding({"a", "", {{"b", levada::attribute_type::text, "x|y\n<z>"}}}), "no error");
+  expect_part(ops.to_markdown(), R"(| `b` | text | x\|y \<z> |)");
+}
+
+LEVADA_TEST(an_op_from_records_to_batches_makes_a_reader_of_batches) {
+  levada::op_registry ops;
+  ops.add({.name = "twice", .output = program_type::batch}, [](op_call& call) {
+    const std::vector<record> both(2, call.input().as<record>());
+    return record_batch::from_records(both);
+  });
+  const program doubling = program_of(
+      "{'op': 'range', 'end': 1}, {'op': 'twice'}, {'op': 'print'}, {'op': 'unbatch'}, {'op': "
+      "'print'}");
+  auto running = output_of(doubling, {.ops = ops});
+  const std::string output = co_await std::move(running);
+  expect_text(output, with_quotes("[{'value':0},{'value':0}]; {'value':0}; {'value':0}"));
+}
+
+LEVADA_SIMULATED_TEST(a_batch_with_a_timeout_does_not_wait_for_a_slow_input) {
+  const program slow = program_of(R"(
+      {'op': 'range', 'end': 2}, {'op': 'map', 'body': [{'op': 'pause', 'ms': 100}]},
+      {'op': 'batch', 'size': 2, 'timeout_ms': {'var': 'wait'}}, {'op': 'count'}, {'op': 'print'})",
+                                  "'parameters': {'wait': null},");
+  for (const std::int64_t wait : {std::int64_t{10}, INT64_MAX}) {
+    auto running = output_of(slow, {.arguments = {{"wait", wait}}, .ops = own_ops()});
+    const std::string output = co_await std::move(running);
+    expect_text(output, wait == 10 ? "2" : "1");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_program_that_ends_in_a_loop_has_no_reader_to_hand_over) {
+  const auto plan =
+      levada::compile(program_of("{'op': 'range', 'end': 1}, {'op': 'for_each', 'body': []}"));
+  expect_part(error_of([&] { static_cast<void>(plan.reader<record>()); }),
+              "must give a reader, but gives nothing");
+}
+
+LEVADA_TEST(a_column_of_objects_passes_through_but_is_no_value) {
+  const program getting = program_of(
+      "{'op': 'select', 'in': 'row', 'columns': 'pair'},\n{'op': 'get', 'column': 'pair'}, {'op': "
+      "'print'}",
+      "'parameters': {'row': null},");
+  const record row = record().set("pair", std::pair(1, 2));
+  auto running = output_of(getting, {.arguments = {{"row", row}}});
+  const std::string output = co_await std::move(running);
+  expect_text(output, "p:3:1: get: a column of C++ objects cannot be read as a value");
+}
+
+BOOST_AUTO_TEST_CASE(a_reader_as_text_says_what_it_is) {
+  expect_text(program_value(hundred_records()).to_string(), "a reader of records");
 }
 
 LEVADA_SIMULATED_TEST(a_loop_reads_ahead_of_its_effects_as_far_as_it_may) {

@@ -26,7 +26,7 @@ void expect_one_problem_each(std::span<const run_case> cases, std::string_view m
 }  // namespace
 
 BOOST_AUTO_TEST_CASE(a_wrong_name_is_given_with_its_place_and_the_nearest_right_one) {
-  constexpr std::array<run_case, 10> cases{{
+  constexpr std::array<run_case, 13> cases{{
       {"{'op': 'shufle'}, {'op': 'batch', 'size': 1}",
        "p:3:1: there is no op 'shufle'; did you mean 'shuffle'?"},
       {"{'op': 'BATCH'}", "did you mean 'batch'?"},
@@ -42,12 +42,19 @@ BOOST_AUTO_TEST_CASE(a_wrong_name_is_given_with_its_place_and_the_nearest_right_
        "{'op': 'select', 'columns': 'id'}",
        "p:4:1: select: "},
       {"{'op': 'filter', 'body': [\n{'op': 'get', 'column': 'ID'}]}", "p:4:1: get: "},
+      {"{'op': 'filter', 'body': [\n{'op': 'length', 'column': 'nme'}, {'op': 'less', 'value': "
+       "1}]}",
+       "p:4:1: length: "},
+      {"{'op': 'set', 'column': 'n', 'value': 1, 'type': 'int8'},\n{'op': 'split', 'column': 'n'}",
+       "p:4:1: split: the column must be text, but is int8"},
+      {"{'op': 'shard', 'last_round': 'fill'}",
+       "'last_round' must be one of keep, drop, pad, but is 'fill'"},
   }};
   expect_one_problem_each(cases);
 }
 
 BOOST_AUTO_TEST_CASE(a_wrong_type_or_value_is_found_before_the_run) {
-  constexpr std::array<run_case, 24> cases{{
+  constexpr std::array<run_case, 32> cases{{
       {"{'op': 'batch'}", "p:3:1: batch: the attribute 'size', a count, must be given"},
       {"{'op': 'batch', 'size': '8'}", "p:3:17: batch: 'size' must be a count, but is '8'"},
       {"{'op': 'batch', 'size': -1}", "must be a count, but is -1"},
@@ -78,6 +85,17 @@ BOOST_AUTO_TEST_CASE(a_wrong_type_or_value_is_found_before_the_run) {
        "'value' must be text, but is 1"},
       {"{'op': 'if', 'in': 'n', 'then': []}", "must be a boolean, but is an integer"},
       {"{'op': 'for_each', 'body': [], 'parallel_iterations': 0}", "at least 1"},
+      {"{'op': 'shard', 'rank': 1}", "'rank' and 'world' must be given together"},
+      {"{'op': 'rename', 'from': ['id', 'name'], 'to': 'key'}",
+       "'from' and 'to' must have as many names"},
+      {"{'op': 'cast', 'column': 'id', 'type': 'int8[]'}", "'type' must be without brackets"},
+      {"{'op': 'split', 'column': 'name', 'separator': ''}", "'separator' must not be empty"},
+      {"{'op': 'for_each', 'body': [{'op': 'length'}]}",
+       "length: 'column' must be given for a record"},
+      {"{'op': 'constant', 'value': 'a'}, {'op': 'length', 'column': 'id'}",
+       "length: 'column' must be given for a record, and only then"},
+      {"{'op': 'take', 'count': 1, 'in': ['rows', 'rows']}", "take: an input must be one variable"},
+      {"{'op': 'take', 'count': 1, 'out': ['a', 'b']}", "take: an output must be one variable"},
   }};
   expect_one_problem_each(cases);
 }
@@ -140,6 +158,37 @@ BOOST_AUTO_TEST_CASE(a_parameter_may_lack_its_value_until_the_program_is_compile
   expect_part(with({{"end", "ten"}}), "must be an integer, but variable 'end' is 'ten'");
   expect_part(with({{"end", levada::record()}}), "must be a value, but is set to a record");
   expect_text(with({{"end", 10}}), "no error");
+}
+
+BOOST_AUTO_TEST_CASE(a_list_is_a_default_like_any_other) {
+  const auto selecting = [](const std::string& names) {
+    return problems_of(
+        program_of("{'op': 'read_csv', 'paths': 'absent.csv', 'schema': 'id: int64, name: text'},\n"
+                   "{'op': 'select', 'columns': {'var': 'kept'}}",
+                   "'parameters': {'kept': " + names + "},"));
+  };
+  expect_text(selecting("['name', 'id']"), "");
+  expect_part(selecting("['name', 'age']"), "'age'");
+  expect_part(selecting("['name', 2]"), "must be a list of texts");
+}
+
+BOOST_AUTO_TEST_CASE(the_columns_of_a_record_or_a_batch_that_is_an_argument_are_known) {
+  const program getting =
+      program_of("{'op': 'get', 'in': 'given', 'column': 'age'}", "'parameters': {'given': null},");
+  const auto with = [&](const levada::program_value& given) {
+    return error_of(
+        [&] { static_cast<void>(levada::compile(getting, {.arguments = {{"given", given}}})); });
+  };
+  const std::array rows{levada::record().set("id", 1)};
+  expect_part(with(rows[0]), "p:2:1: get: ");
+  expect_part(with(levada::record_batch::from_records(rows)), "p:2:1: get: ");
+  expect_text(with(levada::record().set("age", 1)), "no error");
+}
+
+BOOST_AUTO_TEST_CASE(a_long_name_is_cited_in_part_and_cut_between_characters) {
+  const std::string start(79, 'a');
+  const program misnamed = program_of("{'op': '" + start + "é" + std::string(1000, 'b') + "'}");
+  expect_part(problems_of(misnamed), "there is no op '" + start + "'...");
 }
 
 BOOST_AUTO_TEST_CASE(a_very_long_chain_is_validated_without_a_deep_stack) {
