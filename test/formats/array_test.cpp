@@ -27,6 +27,10 @@ transcript value_rows(transcript rows) {
   return rows;
 }
 
+std::string npy_with_header(const std::string& header, const std::string& data) {
+  return "\x93NUMPY\1\0"s + little(header.size() + 1, 2) + header + '\n' + data;
+}
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(reading_arrays)
@@ -71,6 +75,8 @@ BOOST_AUTO_TEST_CASE(fortran_order_is_read_in_c_order) {
   const std::string name = folder.write("f", content);
   expect_records(levada::read_npy(name, {.max_record_bytes = 12}), {"! or set the option indexed"});
   expect_records(levada::read_npy(name, {.indexed = true, .max_record_bytes = 12}), rows);
+  const std::string wide = folder.write("wide", files::npy("|u1", "2, 2000000", "", true));
+  expect_lines(transcribe(any_npy(wide, true)), {"! rows this long to be stored in C order"});
 }
 
 BOOST_AUTO_TEST_CASE(what_is_no_array_of_numbers_is_refused_by_name) {
@@ -82,6 +88,8 @@ BOOST_AUTO_TEST_CASE(what_is_no_array_of_numbers_is_refused_by_name) {
                value_rows({"! pickled objects", "! the type \"<c8\"", "! unzip", "! but is 4",
                            "! malformed", "! has a 0", "! must have at most", "5"}));
   expect_files(any_idx, {"text"}, {"! /0: record 1 (byte 0): this is not an IDX file"});
+  const std::string fields = "{'descr': [('x', '<i4')], 'fortran_order': False, 'shape': (1,), }";
+  expect_files(any_npy, {npy_with_header(fields, "1234")}, {"! has a structured type"});
 }
 
 BOOST_AUTO_TEST_CASE(a_file_must_have_the_rows_and_the_type_that_were_promised) {
@@ -90,6 +98,15 @@ BOOST_AUTO_TEST_CASE(a_file_must_have_the_rows_and_the_type_that_were_promised) 
       value_rows({"1", "2", "! /0: record 3 (byte 10): the file is cut short", "3",
                   "! /1: record 2 (byte 9): the file goes on",
                   "! must be uint8, as in the first"}));
+}
+
+BOOST_AUTO_TEST_CASE(files_must_agree_behind_a_long_header_and_behind_a_long_file_of_another_kind) {
+  const std::string bytes = "{'descr': '|u1', 'fortran_order': False, 'shape': (1,), }";
+  const std::string other = files::npy("|i1", "1,", "\2");
+  expect_files(any_npy, {npy_with_header(bytes + std::string(5000, ' '), "\1"), other},
+               value_rows({"1", "! must be uint8, as in the first"}));
+  expect_files(any_npy, {std::string(5000, '?'), npy_with_header(bytes, "\1"), other},
+               value_rows({"! /0: record 1", "1", "! must be uint8, as in the first"}));
 }
 
 BOOST_AUTO_TEST_CASE(a_huge_shape_is_refused_without_being_allocated) {

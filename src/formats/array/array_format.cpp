@@ -15,7 +15,7 @@ namespace {
 /// A record is much larger than a row of one byte.
 constexpr std::uint64_t most_rows_in_a_block = 4096;
 
-/// Longer headers make the sample grow.
+/// Longer headers, and files without one, make the sample grow.
 constexpr std::uint64_t usual_array_header = 4096;
 
 /// A header, and what follows from it.
@@ -192,14 +192,11 @@ class array_format final : public file_format {
           const schema layout{{"value", array_geometry(std::move(*header)).type}};
           return std::make_shared<array_format>(name_, parse_header_, layout);
         }
-        if (can_grow && &sample == &samples.back()) {
-          return nullptr;
-        }
       } catch (const data_error&) {
         continue;  // Reading reports it.
       }
     }
-    return std::make_shared<array_format>(name_, parse_header_);
+    return can_grow ? nullptr : std::make_shared<array_format>(name_, parse_header_);
   }
 
   [[nodiscard]] schema layout() const override { return layout_; }
