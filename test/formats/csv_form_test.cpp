@@ -76,6 +76,11 @@ BOOST_AUTO_TEST_CASE(blank_rows_and_padding_make_no_difference) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_value_in_the_place_of_padding_fails_its_row) {
+  check(csv("a,b\n1,2,\n3,4,\n5,6,x\n7,8, \n"),
+        {"{'a':1,'b':2} {'a':3,'b':4} {'a':7,'b':8}", {":4 (byte 14): a row must have 2 fields"}});
+}
+
 BOOST_AUTO_TEST_CASE(titles_above_the_header_make_no_difference) {
   for (const char* const title : {
            "Scores\n",
@@ -94,6 +99,7 @@ BOOST_AUTO_TEST_CASE(titles_above_the_header_make_no_difference) {
   check(csv("Our people\nname,city\nAnn,Oslo\n"), "{'name':'Ann','city':'Oslo'}");
   check(csv("Sales\nland,2019,2020\nx,1,2\n"), "{'land':'x','2019':1,'2020':2}");
   check(csv("x,y\n1,2\na,b\n3,4\n", {.skip_rows = 2}), "{'a':3,'b':4}");
+  check(csv("a,b\n1,2\na,b\n3,4\n", {.skip_rows = 2}, "b: int8"), "{'b':4}");
   check(csv("a,b\n1,2\n", {.skip_rows = 9}), "");
 }
 
@@ -139,6 +145,7 @@ BOOST_AUTO_TEST_CASE(a_separator_in_doubt_names_the_option) {
   check(csv("a,b;c\nx,y;z\n"), {"", {"by \",\" or by \";\"; set the option separator"}});
   check(csv("a,b;c\nx,y;z\n", {.separator = ';'}), "{'a,b':'x,y','c':'z'}");
   check(csv("a,b;c\nx,y;z\n", {.columns = {"c"}}), "{'c':'z'}");
+  check(csv("a,b;c\nx,y;z\n", {.header = false}, "l: text, r: text"), {"", {"option separator"}});
 }
 
 BOOST_AUTO_TEST_CASE(a_number_in_doubt_names_the_option) {

@@ -1,5 +1,7 @@
 // The grammar of CSV, its types and its errors. csv_form_test.cpp has the ways of saving a table.
 
+#include <utility>
+
 #include "formats/table_test.hpp"
 
 namespace levada::test::tables {
@@ -171,6 +173,14 @@ BOOST_AUTO_TEST_CASE(columns_are_picked_by_name_in_any_letter_case) {
   check(csv("Ab,aB\n1,2\n", {}, "ab: int64"), {"", {"must have a column \"ab\""}});
 }
 
+BOOST_AUTO_TEST_CASE(more_than_32_names_must_come_in_a_vector) {
+  const auto in_braces = []<std::size_t... Each>(std::index_sequence<Each...>) {
+    return name_list{std::string_view("a", Each % 2)...}.to_vector();
+  };
+  BOOST_TEST(in_braces(std::make_index_sequence<32>()).size() == 32U);
+  check_refused([&] { in_braces(std::make_index_sequence<33>()); }, "but has 33; pass a vector");
+}
+
 BOOST_AUTO_TEST_CASE(empty_and_repeated_names_lose_no_column) {
   check(csv(",a,a,a_2\n0,1,2,3\n"), "{'column_1':0,'a':1,'a_3':2,'a_2':3}");
 }
@@ -187,6 +197,7 @@ BOOST_AUTO_TEST_CASE(without_a_header_columns_go_by_position) {
 
 BOOST_AUTO_TEST_CASE(limits_are_named) {
   check(csv("a,b,c\n1,2,3\n", {.max_columns = 2}), {"", {"option max_columns"}});
+  check(csv_files({"a,b\n1,2\n", "b,c\n3,4\n"}, {.max_columns = 2}), {"", {"option max_columns"}});
   check(csv("a,b\n1,2\n" + std::string(300, ',') + "x\n3,4\n", {.max_columns = 2}),
         {"{'a':1,'b':2} {'a':3,'b':4}", {"option max_columns"}});
   check(csv("a,b\n1,2\n3,\"" + std::string(300, '\n'), {.max_record_bytes = 100}),

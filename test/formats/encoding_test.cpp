@@ -100,6 +100,7 @@ BOOST_AUTO_TEST_CASE(json_text_is_escaped_wherever_in_a_word_it_stands) {
   }
   check_text(to_json(record().set("a\"\n", 1).set("\xe9\"", 2)), R"({"a\"\n":1,"\u00e9\"":2})");
   check_text(to_json(record()), "{}");
+  check_text(to_json(record().set("caf\xe9", 1)), R"({"caf\u00e9":1})");
 }
 
 BOOST_AUTO_TEST_CASE(json_has_base64_for_what_is_not_utf8) {
@@ -152,6 +153,9 @@ BOOST_AUTO_TEST_CASE(an_example_has_a_feature_for_each_value) {
   check_text(example_of(holding(std::vector<std::vector<int>>{{7}, {}})),
              map_of_x(2, nested(1, nested(3, nested(1, "\x07"))) + nested(1, nested(3, ""))));
   check_text(example_of(holding(std::vector<std::vector<int>>())), map_of_x(2, ""));
+  const std::vector<std::optional<std::vector<int>>> gap{std::nullopt, std::vector{7}};
+  check_text(example_of(holding(gap)),
+             map_of_x(2, nested(1, "") + nested(1, nested(3, nested(1, "\x07")))));
 }
 
 BOOST_AUTO_TEST_CASE(an_example_refuses_what_it_would_change) {

@@ -12,6 +12,7 @@
 #include <levada/runtime/runtime.hpp>
 #include <levada/stages/batch.hpp>
 #include <levada/stages/collect.hpp>
+#include <levada/stages/concat.hpp>
 #include <levada/stages/permute.hpp>
 #include <levada/stages/prefetch.hpp>
 #include <levada/stages/shard.hpp>
@@ -168,6 +169,16 @@ BOOST_AUTO_TEST_CASE(a_resume_seeks_rather_than_reads) {
   BOOST_TEST(io_calls_of(source, late) * 10 < io_calls_of(source));
 }
 
+BOOST_AUTO_TEST_CASE(a_resume_behind_the_end_of_a_file_is_refused) {
+  const line_shards data(1, 20, 2000, true);
+  transcriber first(detail::with_block_bytes(data.read(), 500));
+  simulation().block_on(first.read({}, true));
+  const open_options late{.from = checkpoint::parse(first.checkpoints.at(18).second)};
+  // The same size, but no longer compressed.
+  data.folder.write("000000.txt", std::string(data.folder.read("000000.txt").size(), 'x'));
+  expect_lines(transcribe(data.read(), {}, late), {"! a file now ends before"});
+}
+
 BOOST_AUTO_TEST_CASE(a_shuffle_of_files_resumes_exactly) {
   const line_shards data(5, 40, 5, true);
   const auto shuffled = [&](std::uint64_t block_bytes) {
@@ -205,6 +216,20 @@ BOOST_AUTO_TEST_CASE(columns_go_straight_to_batch_with_the_same_batches_and_chec
       }
     }
   }
+}
+
+BOOST_AUTO_TEST_CASE(files_of_uneven_length_give_the_same_batches_in_any_cycle) {
+  const line_shards data(2, 9, 5);
+  data.folder.write("000000b.txt", "a\n");
+  data.folder.write("000000c.txt", "b\nc\n");
+  for (const int cycle : {2, 3}) {
+    const reader<record> source = data.read({.cycle = cycle});
+    std::vector<checkpoint> unused;
+    expect_lines(batches_of(source | levada::batch(7), {}, unused),
+                 batches_of(source | levada::prefetch(1) | levada::batch(7), {}, unused));
+  }
+  expect_refusal([&] { static_cast<void>(data.read({.cycle = automatic})); },
+                 "the option cycle must be a number");
 }
 
 BOOST_AUTO_TEST_CASE(a_broken_file_is_not_lost_under_skip_or_another_ranks_shard) {
@@ -257,6 +282,15 @@ BOOST_AUTO_TEST_CASE(an_index_gives_a_size_and_a_global_shuffle) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_shard_keeps_its_count_across_readers_with_and_without_an_index) {
+  const line_shards data(1, 5, 1);
+  const reader<record> indexed = data.read({.indexed = true});
+  const reader<record> all = levada::concat(indexed, data.read(), indexed);
+  expect_lines(transcribe(all | levada::shard(2, 4)),
+               {data.all[2], data.all[1], data.all[0], data.all[4]});
+  expect_lines(transcribe(all | levada::shard(7, 8)), {data.all[2]});
+}
+
 BOOST_AUTO_TEST_CASE(an_index_file_saves_the_scan_until_it_is_stale) {
   const line_shards data(1, 2000, 20);
   const std::string index = data.folder / "index";
@@ -291,6 +325,43 @@ BOOST_AUTO_TEST_CASE(an_index_file_saves_the_scan_until_it_is_stale) {
   expect(data.folder.read("index") == "precious", "another file must stay");
 }
 
+BOOST_AUTO_TEST_CASE(whichever_call_fails_an_index_file_is_whole_or_absent) {
+  for (const bool saved : {false, true}) {
+    bool failed = true;
+    for (std::uint64_t call = 0; failed; ++call) {
+      const line_shards data(2, 3, 1);
+      const std::string index = data.folder / "index";
+      const auto source = [&] { return data.read({.indexed = true, .index_file = index}); };
+      if (saved) {
+        transcribe(source());
+      }
+      transcriber scribe(source());
+      simulation world({.io = {.short_chance = 0, .fail_at_call = call}});
+      world.block_on(scribe.read({}));
+      failed = world.io_calls() > call;
+      const auto is_failure = [](const std::string& line) { return line.starts_with("! "); };
+      expect(scribe.lines == data.all || std::ranges::any_of(scribe.lines, is_failure),
+             "no record may be lost in silence");
+      expect_lines(transcribe(source()), data.all);
+      BOOST_TEST(std::distance(std::filesystem::directory_iterator(data.folder.path()), {}) == 3);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(records_that_moved_in_a_file_of_the_same_size_and_time_are_refused) {
+  const temporary_folder folder;
+  const auto check = [&](const reader<record>& source, const std::string& moved) {
+    transcribe(source);
+    const auto time = std::filesystem::last_write_time(folder / "0");
+    std::filesystem::last_write_time(folder.write("0", moved), time);
+    expect_lines({transcribe(source).front()}, {"! record 1 (byte 0): the file has changed"});
+  };
+  check(levada::read_lines(folder.write("0", "abc\nd\n"), {.indexed = true}), "a\nb\nd\n");
+  const std::string name = folder.write("0", files::tfrecord("a") + files::tfrecord("bcd"));
+  check(levada::read_tfrecord(name, {.raw = true, .indexed = true}),
+        files::tfrecord("bcd") + files::tfrecord("a"));
+}
+
 BOOST_AUTO_TEST_CASE(an_index_refuses_what_it_cannot_serve) {
   const line_shards data(1, 2, 5);
   const reader<record> source = data.read({.indexed = true});
@@ -301,6 +372,9 @@ BOOST_AUTO_TEST_CASE(an_index_refuses_what_it_cannot_serve) {
   expect_refusal([] { static_cast<void>(levada::read_lines("-", {.indexed = true})); }, "a pipe");
   expect_refusal([&] { static_cast<void>(data.read({.cycle = 2, .indexed = true})); }, "cycle");
   expect_refusal([&] { static_cast<void>(data.read({.index_file = "i"})); }, "the option indexed");
+  const std::string folder = data.folder.path();
+  expect_lines(transcribe(data.read({.indexed = true, .index_file = folder})),
+               {"! the option index_file must name a regular file"});
 }
 
 BOOST_AUTO_TEST_CASE(a_source_tells_its_compression_and_its_progress) {

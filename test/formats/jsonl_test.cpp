@@ -1,3 +1,5 @@
+#include <typeinfo>
+
 #include "formats/table_test.hpp"
 
 namespace levada::test::tables {
@@ -82,11 +84,27 @@ BOOST_AUTO_TEST_CASE(a_schema_converts_but_never_truncates) {
         {"", {"give it the type int64[]", "key \"m\" must be an object"}});
 }
 
+BOOST_AUTO_TEST_CASE(what_is_not_base64_gives_no_bytes) {
+  check(
+      jsonl("{'a':{'base64':'e!=='}}\n{'a':{'base64':'e'}}\n{'a':{'base64':'eA'}}", {}, "a: bytes"),
+      {"{'a':'x'}", {"base64", "base64"}});
+}
+
+BOOST_AUTO_TEST_CASE(a_schema_with_objects_is_refused) {
+  const schema layout{{"a", column_type::of_objects(typeid(outcome))}};
+  check_refused([&] { static_cast<void>(read_jsonl("-", layout)); },
+                "column \"a\" must hold numbers, bools or strings");
+}
+
 BOOST_AUTO_TEST_CASE(a_schema_may_fix_a_shape) {
   check(jsonl("{'a':[[1,2],[3,4]]}\n{'a':[[1,2],[3]]}\n{'a':[[1,2],[3,null]]}\n{}", {},
               "a: int8[2,2]"),
         {"{'a':[[1,2],[3,4]]} {'a':null}", {"a list of 2, but is a list of 1", "but is null"}});
   check(jsonl("{'m':[{'p':[1,2]},{}]}", {}, "m.p: float32[][2]"), "{'m.p':[[1.0,2.0],null]}");
+  check(jsonl("{'a':1}\n{'a':[[1,2],'x']}", {}, "a: int8[2,2]"),
+        {"", {"must be a list of 2, but is 1", "must be a list of 2, but is the string"}});
+  check(jsonl("{'a':[[],[]]}\n{'a':[[],[1]]}\n{}\n{'a':[[],[]]}", {}, "a: int8[2,0]"),
+        {"{'a':[[],[]]} {'a':null} {'a':[[],[]]}", {"a list of 0, but is a list of 1"}});
 }
 
 BOOST_AUTO_TEST_CASE(a_schema_may_take_an_object_both_as_text_and_by_its_keys) {
@@ -101,6 +119,9 @@ BOOST_AUTO_TEST_CASE(columns_that_are_not_picked_are_not_looked_at) {
   check(jsonl(text, {.columns = {"m.s"}}), "{'m.s':2} {'m.s':null}");
   check(jsonl(text, {.columns = {"a"}}, "a: int8, y: bool"), "{'a':3} {'a':4}");
   check(jsonl(text, {.columns = {"b"}}), {"", {"the option columns names \"b\""}});
+  check(jsonl("\n", {.columns = {"b"}}), "");
+  check(jsonl("{'m':'x'}\n{'m':{'s':2}}", {.columns = {"m.s"}}),
+        {"{'m.s':2}", {"key \"m\" must be an object"}});
 }
 
 BOOST_AUTO_TEST_CASE(what_does_not_fit_the_inferred_schema_names_the_column_and_the_option) {
@@ -127,6 +148,8 @@ BOOST_AUTO_TEST_CASE(a_malformed_line_fails_alone_and_inference_passes_over_it) 
       {"{'a':'x\ty'}", "control character"},
       {"{'a':'\\x'}", "escape"},
       {"{'a':'\xFC'}", "option encoding"},
+      {"Z\xFCrich", "option encoding"},
+      {std::string("{\0'\0a\0'\0:\0[\0]\0}\0", 16), "UTF-16"},
       {"{'a':01}", "\"01\""},
       {"{'a':1.}", "\"1.\""},
       {"{'a':True}", "\"True\""},

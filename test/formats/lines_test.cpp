@@ -59,11 +59,14 @@ BOOST_AUTO_TEST_CASE(a_line_that_is_not_utf8_fails_alone_and_names_the_option) {
       text_lines({"x", "good", "also good", "! /1:3 (byte 21): text must be UTF-8", "last"}));
 }
 
-BOOST_AUTO_TEST_CASE(utf16_is_never_misread) {
+BOOST_AUTO_TEST_CASE(utf16_and_utf32_are_never_misread) {
   expect_files(lines_with(), {"\xFF\xFEh\0\n\0"s, "h\0i\0\n\0"s, "\0h\0\n"s, "\n\0i\0"s},
                {"! /0:1 (byte 0): text must be UTF-8, but looks like UTF-16; give that in the "
                 "option encoding",
                 "! UTF-16LE", "! UTF-16BE", "! UTF-16LE"});
+  const std::vector<std::string> wide{"\xFF\xFE\0\0h\0\0\0"s, "\0\0\xFE\xFF\0\0\0h"s};
+  expect_files(lines_with(), wide, {"! looks like UTF-32", "! looks like UTF-32"});
+  expect_files(lines_with({.encoding = "UTF-32"}), wide, text_lines({"h", "h"}));
 }
 
 BOOST_AUTO_TEST_CASE(an_encoding_goes_to_iconv) {

@@ -43,6 +43,12 @@ BOOST_AUTO_TEST_CASE(braces_keep_their_order_and_their_zeros) {
   expect_names(folder / "t-{10..9}.{?,*}", {"t-10.a", "t-10.a", "t-9.b", "t-9.b"});
 }
 
+BOOST_AUTO_TEST_CASE(braces_around_neither_a_list_nor_a_range_are_part_of_the_name) {
+  folder.write("{x}{1..y}-2", "");
+  folder.write("{x}{1..y}-1", "");
+  expect_names(folder / "{x}{1..y}-{2,1}", {"{x}{1..y}-2", "{x}{1..y}-1"});
+}
+
 BOOST_AUTO_TEST_CASE(a_list_keeps_its_order_and_an_existing_name_is_no_pattern) {
   expect_names({folder / "t-9.b", folder / "[x]{1,2}"}, {"t-9.b", "[x]{1,2}"});
   expect_names(std::vector{folder.path() / "t-9.b"}, {"t-9.b"});
@@ -54,12 +60,22 @@ BOOST_AUTO_TEST_CASE(what_matches_nothing_is_an_error_that_names_it) {
     return [name = folder / entry] { static_cast<void>(levada::read_lines(name)); };
   };
   expect_refusal(reading("*.none"), "*.none: the pattern matches no file");
+  expect_refusal(reading("missing/*"), "missing/*: the pattern matches no file");
   expect_refusal(reading("missing"), "missing: cannot open");
   expect_refusal(reading("t-{08..99999999999}.a"), "t-11.a: cannot open");
   expect_refusal(reading("d.a"), "d.a/*");
   expect_refusal(reading("d.a/"), "d.a/*");
   expect_refusal([] { static_cast<void>(levada::list_files(std::vector<std::string>())); },
                  "empty");
+}
+
+BOOST_AUTO_TEST_CASE(a_glob_passes_over_nothing_that_it_cannot_open) {
+  std::filesystem::create_symlink("gone", folder / "t-11.a");
+  std::filesystem::create_symlink("loop", folder / "loop");
+  expect_refusal([this] { static_cast<void>(levada::list_files(folder / "t-*.a")); },
+                 "t-11.a: cannot open");
+  expect_refusal([this] { static_cast<void>(levada::list_files(folder / "loop/*")); },
+                 "loop/*: cannot list a folder");
 }
 
 BOOST_AUTO_TEST_CASE(ranks_share_the_files_and_each_must_get_one) {

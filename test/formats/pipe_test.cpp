@@ -102,6 +102,12 @@ BOOST_AUTO_TEST_CASE(standard_input_loses_nothing_to_inference_and_is_read_once)
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_pipe_that_is_named_twice_is_refused) {
+  const piped_input input("a\n");
+  const transcript found = transcribe(levada::read_lines(std::vector<std::string>(2, "-")));
+  expect_lines({found.back()}, {"! standard input is a pipe, and can be read only once"});
+}
+
 LEVADA_THREADED_TEST(a_slow_pipe_gives_each_line_as_it_comes_and_refuses_checkpoints) {
   open_pipe pipe;
   stream<record> records = levada::read_lines(pipe.path()).open();
@@ -165,11 +171,14 @@ LEVADA_THREADED_TEST(draining_within_a_record_that_never_ends_says_so) {
 
 LEVADA_TEST(draining_a_file_ends_it_at_once) {
   const temporary_folder folder;
-  const reader<record> source = levada::read_lines(folder.write("0", "a\nb\nc\n"));
-  stream<record> records = source.open();
-  co_await expect_next(records, "a");
-  records.drain();
-  co_await expect_next(records, "the end");
+  const std::string name = folder.write("0", "a\nb\nc\n");
+  for (const bool indexed : {false, true}) {
+    const reader<record> source = levada::read_lines(name, {.indexed = indexed});
+    stream<record> records = source.open();
+    co_await expect_next(records, "a");
+    records.drain();
+    co_await expect_next(records, "the end");
+  }
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -6,9 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <levada/formats/lines.hpp>
 #include <levada/runtime/runtime.hpp>
 #include <levada/stages/from.hpp>
 
+#include "formats/transcript.hpp"
 #include "formats/writing_test.hpp"
 
 namespace levada::test::writing {
@@ -108,10 +110,28 @@ BOOST_AUTO_TEST_CASE(bad_options_are_refused_before_anything_is_written) {
   check("a{}", {.records_per_shard = 0}, "records_per_shard");
   check("a", {.level = 1}, "needs a path that ends in .gz");
   check("a.GZ", {.level = 9}, "from 0 to 3 for gzip");
+  check("a.zst", {.level = 0}, "from 1 to 19 for zstd");
   check("a.bz2", {}, "must end in .gz or .zst");
   check("a/", {}, "must name a file");
   check("a", {.checkpoint = folder / "./a"}, "must name another file");
+  const std::string checkpoint = folder / "checkpoint";
+  check_mentions(message_thrown<usage_error>([&] {
+                   const writer out(output_format::lines, folder / "a", {.checkpoint = checkpoint});
+                 }),
+                 "the option checkpoint needs a reader");
   check_text(names_in(folder), "");
+}
+
+BOOST_AUTO_TEST_CASE(another_level_gives_other_bytes_that_read_back_the_same) {
+  const temporary_folder folder;
+  const reader<record> source = numbered_texts(300, 4000);
+  const auto bytes_at = [&](const char* name, int level) {
+    simulate(write_lines(source, folder / name, {.overwrite = true, .level = level}));
+    BOOST_TEST((reading::transcribe(read_lines(folder / name)) == reading::transcribe(source)));
+    return folder.read(name);
+  };
+  BOOST_TEST((bytes_at("a.gz", 0) != bytes_at("a.gz", 3)));
+  BOOST_TEST((bytes_at("a.zst", 1) != bytes_at("a.zst", 19)));
 }
 
 BOOST_AUTO_TEST_CASE(a_file_is_replaced_only_on_request_and_stays_private) {
@@ -195,6 +215,31 @@ BOOST_AUTO_TEST_CASE(before_a_failure_a_pipe_gets_the_records_and_a_file_nothing
   const fifo pipe(folder / "pipe");
   fail_to_write("pipe");
   check_text(pipe.waiting(), "a\n");
+  const fifo packed(folder / "pipe.zst");
+  fail_to_write("pipe.zst");
+  const std::string copy = folder.write("copy", packed.waiting());
+  check_text(reading::transcribe(read_lines(copy)).at(0), R"({"text":"a"})");
+}
+
+BOOST_AUTO_TEST_CASE(a_pipe_cannot_be_resumed) {
+  const temporary_folder folder;
+  const fifo pipe(folder / "pipe");
+  const auto work = [&] { write_texts(1, folder / "pipe", {.checkpoint = folder / "checkpoint"}); };
+  check_mentions(message_thrown<usage_error>(work), "the output must be an ordinary file");
+  check_text(pipe.waiting(), "");
+}
+
+BOOST_AUTO_TEST_CASE(a_moved_writer_goes_on_in_its_new_place) {
+  const temporary_folder folder;
+  simulation world;
+  writer first(output_format::lines, folder / "a");
+  world.block_on(first.write("1"));
+  writer second(std::move(first));
+  // NOLINTNEXTLINE(bugprone-use-after-move,clang-analyzer-cplusplus.Move)
+  check_mentions(message_thrown<usage_error>([&] { simulate(first.close()); }), "moved from");
+  world.block_on(second.write("2"));
+  world.block_on(second.close());
+  check_text(folder.read("a"), "1\n2\n");
 }
 
 BOOST_AUTO_TEST_CASE(a_writer_goes_on_after_a_refused_record_and_discards_unless_closed) {

@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <levada/stages/map.hpp>
 #include <levada/stages/shuffle.hpp>
 
@@ -113,6 +116,41 @@ BOOST_AUTO_TEST_CASE(what_a_crash_left_beyond_the_checkpoint_is_cut_off) {
   write.check_finished(write.unbroken());
 }
 
+BOOST_AUTO_TEST_CASE(a_resume_touches_neither_a_draft_in_use_nor_a_file_that_came_meanwhile) {
+  bool broken = true;
+  const resumable_write write{output_format::lines, "a", breakable(broken)};
+  BOOST_TEST_REQUIRE(!write.run({}));
+  broken = false;
+  const std::string checkpoint = write.state / "checkpoint";
+  const auto resume = [&] {
+    simulate(write_lines(write.source, write.output / "a", {.checkpoint = checkpoint}));
+  };
+
+  // A lock of this kind stands in the way of its own process, as another's would.
+  const int draft = ::open((write.output / ".a.partial").c_str(), O_WRONLY | O_CLOEXEC);
+  struct flock whole{};
+  whole.l_type = F_WRLCK;
+  BOOST_TEST(::fcntl(draft, F_OFD_SETLK, &whole) == 0);
+  check_mentions(message_thrown<io_error>(resume), "while another process does");
+  ::close(draft);
+
+  write.output.write("a", "theirs");
+  check_mentions(message_thrown<io_error>(resume), "the option overwrite");
+  check_text(write.output.read("a"), "theirs");
+
+  std::filesystem::remove(write.output / "a");
+  resume();
+  write.check_finished(write.unbroken());
+}
+
+BOOST_AUTO_TEST_CASE(a_draft_that_a_crash_left_beside_the_whole_file_is_removed) {
+  const resumable_write write{output_format::lines, "a", numbered_texts(3)};
+  BOOST_TEST_REQUIRE(write.run({}));
+  std::filesystem::create_hard_link(write.output / "a", write.output / ".a.partial");
+  BOOST_TEST_REQUIRE(write.run({}));
+  write.check_finished(write.unbroken());
+}
+
 BOOST_AUTO_TEST_CASE(a_checkpoint_that_does_not_fit_is_refused) {
   bool broken = true;
   resumable_write write{output_format::lines, "a", breakable(broken)};
@@ -133,6 +171,12 @@ BOOST_AUTO_TEST_CASE(a_checkpoint_that_does_not_fit_is_refused) {
   write.check_refusal("damaged");
   write.state.write("checkpoint", R"({"levada_write": 2})");
   write.check_refusal("version must be 1, but is 2");
+  write.state.write("checkpoint", R"({"levada_write": 1})");
+  write.check_refusal("damaged: a member is missing");
+  std::filesystem::remove(write.state / "checkpoint");
+  std::filesystem::create_directory(write.state / "checkpoint");
+  write.check_refusal("must be an ordinary file");
+  std::filesystem::remove(write.state / "checkpoint");
   write.state.write("checkpoint", "somebody's data");
   write.check_refusal("no checkpoint");
   check_text(write.state.read("checkpoint"), "somebody's data");

@@ -117,6 +117,21 @@ BOOST_AUTO_TEST_CASE(a_corrupt_header_costs_no_sample_that_is_sure_to_be_whole) 
                         "! /0: record 2 (byte 1024): a tar header is corrupt", "! /1: record 1"});
 }
 
+BOOST_AUTO_TEST_CASE(a_size_that_is_no_number_is_a_corrupt_header) {
+  expect_files(tars_with("x: bytes"),
+               {files::tar_header("a.x", "12z"), files::tar_header("a.x", std::string(12, '\xFF')),
+                files::tar_header("a.x", '\x80' + files::big(~0ULL, 8).insert(0, 3, '\0'))},
+               transcript(3, "! its size is no valid number"));
+}
+
+BOOST_AUTO_TEST_CASE(a_sample_may_have_as_many_members_as_there_may_be_columns) {
+  const std::string content = tar_member("a.x", "1") + tar_member("a.y", "") +
+                              tar_member("b.x", "2") + tar_member("b.y", "") +
+                              tar_member("b.z", "");
+  expect_files(tars_with("x: bytes", {.max_columns = 2}), {content},
+               {R"({"x":"1"})", "! at most 2 members, but has more; raise the option max_columns"});
+}
+
 BOOST_AUTO_TEST_CASE(a_huge_size_is_refused_without_being_allocated) {
   const std::string size = '\x80' + files::big(1ULL << 60U, 11);
   expect_files(tars_with(),

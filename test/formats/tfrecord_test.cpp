@@ -87,6 +87,42 @@ BOOST_AUTO_TEST_CASE(a_value_is_never_changed_to_fit) {
   expect_files(tfrecords_with("n: int64 required"), {tfrecord("")}, {"! must have a value"});
 }
 
+BOOST_AUTO_TEST_CASE(only_0_and_1_are_bools) {
+  expect_files(tfrecords_with("n: bool"),
+               {numbered_example(0) + numbered_example(1) + numbered_example(2)},
+               {R"({"n":false})", R"({"n":true})", "! must be bool, but has the integer 2"});
+  expect_files(tfrecords_with("n: bool[]"),
+               {tfrecord(feature("n", integers({1, 0}))) + numbered_example(-1)},
+               {R"({"n":[true,false]})", "! has the integer -1"});
+}
+
+BOOST_AUTO_TEST_CASE(an_empty_feature_is_null_where_the_shape_is_fixed) {
+  expect_files(tfrecords_with("n: int64[2]"),
+               {tfrecord(feature("n", integers({}))) + tfrecord(feature("n", integers({1, 2})))},
+               {R"({"n":null})", R"({"n":[1,2]})"});
+}
+
+BOOST_AUTO_TEST_CASE(a_feature_is_not_taken_for_a_feature_list) {
+  const std::string both = feature("n", integers({1})) + feature_list("n", {integers({2})});
+  expect_files(tfrecords_with("n: int64[]"), {tfrecord(both) + numbered_example(3)},
+               {R"(! column "n" is both a feature and a feature list)", R"({"n":[3]})"});
+  expect_files(tfrecords_with("n: int64[][]"), {numbered_example(1)},
+               {"! is a single list; give it the type int64[] in a schema"});
+}
+
+BOOST_AUTO_TEST_CASE(a_malformed_feature_fails_its_own_record) {
+  for (const std::string& payload : {
+           feature("n", integers({1}) + floats({1})),
+           feature("n", files::message(3, "\x0D" + files::little(1, 4))),
+           feature("f", files::message(2, "\x08\x01")),
+           feature("f", files::message(2, files::message(1, "12345"))),
+       }) {
+    expect_files(tfrecords_with("n: int64[], f: float32[]"),
+                 {tfrecord(payload) + numbered_example(1)},
+                 {"! neither a tf.train.Example nor", R"({"n":[1],"f":null})"});
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_key_behind_the_window_names_the_options_that_mend_it) {
   const std::vector<std::string> contents{numbered_example(1),
                                           tfrecord(feature("late", floats({1})))};
@@ -105,6 +141,10 @@ BOOST_AUTO_TEST_CASE(other_payloads_are_refused_unless_raw_bytes_are_asked_for) 
   expect_files(tfrecords_with(), {content}, {"! the option raw", "! the option raw"});
   expect_in_every_form(tfrecords_with("", {.raw = true}), {content + tfrecord("")},
                        {R"({"data":"plain"})", R"({"data":"*\u0005other"})", R"({"data":""})"});
+  expect_refusal([] { static_cast<void>(tfrecords_with("n: int64", {.raw = true})("-", false)); },
+                 "the option raw goes with neither");
+  expect_refusal([] { static_cast<void>(read_tfrecord("-", {.raw = true, .columns = {"n"}})); },
+                 "the option raw goes with neither");
 }
 
 BOOST_AUTO_TEST_CASE(both_checksums_are_checked) {
