@@ -88,19 +88,35 @@ class caching_stage final : public transparent_stage {
   }
 
   task<void> produce(run& out, std::size_t demand) override {
-    const bool more = co_await hand_on(input(), out, demand);
-    if (keeping_ && (kept_.size() + out.size() != input().ordinal() || context().draining())) {
+    const bool more = co_await input().fill(demand);
+    if (keeping_ && (kept_.size() != input().ordinal() || context().draining())) {
       keeping_ = false;  // An element has failed, or the end is not the real one.
       kept_.clear();
       memory_.set(0);
     }
+    take(std::min(demand, input().ready().size()), out);
     if (keeping_ && more) {
-      copy_(out, 0, out.size(), kept_);
       memory_.require(memory_.bytes() + out.bytes(), "cache");
     } else if (keeping_) {
       auto pass = std::make_shared<cached_pass>(cached_pass{std::move(kept_), memory_.bytes()});
       store_->offer(std::move(pass));
     }
+  }
+
+  /// Hands on `count` elements. One that is to be kept, but cannot be copied, fails in its place.
+  void take(std::size_t count, run& out) {
+    run& in = input().ready();
+    if (keeping_ && count != 0) {
+      const std::size_t before = kept_.size();
+      try {
+        copy_(in, 0, count, kept_);
+      } catch (...) {
+        in.move_to(out, kept_.size() - before);
+        in.drop(1);
+        throw;
+      }
+    }
+    in.move_to(out, count);
   }
 
   task<std::uint64_t> pass_over(std::uint64_t count) override {

@@ -94,6 +94,7 @@ class selected_concat_stage final : public stage {
 
   struct part {
     std::unique_ptr<stage> source;
+    std::exception_ptr failure;   // Why it could not be opened. Each of its picks fails so.
     std::size_t coming = 0;       // How often it stands in `coming_`.
     std::uint64_t last_pick = 0;  // The value of `picked_` at its latest pick.
   };
@@ -105,6 +106,10 @@ class selected_concat_stage final : public stage {
     }
     while (out.size() < demand && !coming_.empty()) {
       part& next = parts_[coming_.front()];
+      if (next.failure) {
+        coming_.pop_front();
+        throw_break(next.failure);
+      }
       if (!out.empty() && next.source->ready().empty()) {
         break;
       }
@@ -130,11 +135,11 @@ class selected_concat_stage final : public stage {
       if (picked_ - std::exchange(its.last_pick, picked_) > longest_gap && its.source) {
         ended_.push_back(std::move(its.source));
       }
-      if (!its.source) {
+      if (!its.source && !its.failure) {
         try {
           its.source = open_stage(how().input_selected(index, picks_of(index, *pick)));
         } catch (...) {
-          throw_break(std::current_exception());
+          its.failure = std::current_exception();
         }
       }
       ++its.coming;

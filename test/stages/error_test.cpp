@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <limits>
 
 #include "stages/stages_test.hpp"
@@ -21,6 +22,57 @@ async_generator<std::int64_t> doubled(stream<std::int64_t>& input) {
 auto logging_to(std::string& log, skip_errors_options options = {}) {
   return levada::skip_errors(
       [&log](const std::exception& failure) { log += std::string(failure.what()) + ';'; }, options);
+}
+
+/// `source` has so many `errors` that say `words`. Without them it is `rest`, and resumes anywhere.
+void check_skips(const number_reader& source, const numbers& rest, std::ptrdiff_t errors,
+                 const char* words) {
+  std::vector<std::string> messages;
+  const number_reader forgiving = source | levada::skip_errors([&](const std::exception& failure) {
+                                    messages.emplace_back(failure.what());
+                                  });
+  BOOST_TEST(same(read_all(forgiving), rest));
+  BOOST_TEST(std::ssize(messages) == errors);
+  for (const std::string& message : messages) {
+    BOOST_TEST(says(message, words));
+  }
+  numbers left = rest;
+  for (std::size_t taken = 1; taken <= rest.size(); ++taken) {
+    left.erase(left.begin());
+    BOOST_TEST(same(read_all(forgiving, {.from = checkpoint_after(forgiving, taken)}), left));
+  }
+}
+
+/// Records whose "n" counts up as an int64, but is text in the one at `misfit`.
+reader<record> rows_with_a_misfit(std::int64_t count, std::int64_t misfit) {
+  return levada::range(count) | levada::map([misfit](std::int64_t value) {
+           return value == misfit ? record().set("n", "text") : record().set("n", value);
+         });
+}
+
+number_reader numbers_in(const reader<record_batch>& batches) {
+  return batches | levada::unbatch() |
+         levada::map([](const record& row) { return row.get<std::int64_t>("n"); });
+}
+
+/// Cannot be copied while its value is the bad one.
+struct brittle {
+  brittle(std::int64_t number, const std::int64_t& bad_one) : value(number), bad(&bad_one) {}
+  brittle(const brittle& other) : value(other.value), bad(other.bad) {
+    if (value == *bad) {
+      throw std::domain_error("no copy");
+    }
+  }
+  brittle(brittle&&) noexcept = default;
+
+  std::int64_t value;
+  const std::int64_t* bad;
+};
+
+void add_ten(std::span<std::int64_t> circulating) {
+  for (std::int64_t& value : circulating) {
+    value += 10;
+  }
 }
 
 }  // namespace
@@ -151,6 +203,122 @@ BOOST_AUTO_TEST_CASE(loop_finishes_what_came_before_the_end_of_a_stream) {
     stream<std::int64_t> opened = looped.open(small);
     BOOST_TEST(same(simulation().block_on(read_some(opened, 2)), {30, 31}));
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_count_that_cannot_be_automatic_says_why) {
+  const auto inner = [](std::int64_t size) { return levada::range(size); };
+  const number_reader source = levada::range(3);
+  BOOST_TEST(says(error_of([&] { std::ignore = source | levada::prefetch(automatic); }),
+                  "prefetch's count must be a number"));
+  BOOST_TEST(says(
+      error_of([&] { std::ignore = source | levada::interleave(inner, {.cycle = automatic}); }),
+      ".cycle must be a number, because it decides the order"));
+}
+
+BOOST_AUTO_TEST_CASE(skip_errors_drops_what_is_no_standard_exception) {
+  struct oddity {};
+  const auto odd = [](std::int64_t value) { return value == 1 ? throw oddity() : value; };
+  check_skips(mapped_by(levada::range(3), odd), {0, 2}, 1, "exception");
+}
+
+BOOST_AUTO_TEST_CASE(records_that_differ_fail_their_batch_alone) {
+  const auto batches = rows_with_a_misfit(8, 3) | levada::batch(2);
+  const char* const words = R"(column "n" of record 1 must be int64)";
+  check_skips(numbers_in(batches), {0, 1, 4, 5, 6, 7}, 1, words);
+  check_skips(numbers_in(batches | levada::shard(1, 2)), {6, 7}, 1, words);
+  check_skips(numbers_in(rows_with_a_misfit(5, 4) | levada::batch(3)), {0, 1, 2}, 1, words);
+}
+
+BOOST_AUTO_TEST_CASE(a_record_that_differs_fails_the_windows_that_hold_it) {
+  check_skips(numbers_in(rows_with_a_misfit(6, 2) |
+                         levada::window(2, {.shift = 1, .drop_remainder = true})),
+              {0, 1, 3, 4, 4, 5}, 2, R"(column "n" of record 1 must be)");
+}
+
+BOOST_AUTO_TEST_CASE(a_batch_that_cannot_be_split_fails_as_one_element) {
+  const auto make = [](std::int64_t index) {
+    column_parts parts = column::of("n", {2 * index, (2 * index) + 1}).parts();
+    parts.device = index == 1 ? device::cuda(0) : device::host();
+    return record_batch{column("n", parts)};
+  };
+  check_skips(numbers_in(levada::range(3) | levada::map(make)), {0, 1, 4, 5}, 1,
+              "must be on the host");
+}
+
+BOOST_AUTO_TEST_CASE(an_element_that_a_cache_cannot_copy_fails_in_its_place) {
+  std::int64_t bad = 2;
+  const number_reader source =
+      levada::range(6) | levada::map([&](std::int64_t value) { return brittle(value, bad); }) |
+      levada::cache() | levada::map([](const brittle& element) { return element.value; });
+  std::string log;
+  BOOST_TEST(same(read_all(source | logging_to(log)), {0, 1, 3, 4, 5}));
+  BOOST_TEST(log == "no copy;");
+  const open_options resumed{.from = checkpoint_after(source | logging_to(log), 4)};
+  BOOST_TEST(same(read_all(source | logging_to(log), resumed), {5}));
+
+  bad = -1;
+  BOOST_TEST(same(read_all(source), {0, 1, 2, 3, 4, 5}));
+  bad = 2;  // From here on, the copies are made of the pass that was kept.
+  check_skips(source, {0, 1, 3, 4, 5}, 1, "no copy");
+}
+
+BOOST_AUTO_TEST_CASE(an_input_that_cannot_be_opened_is_a_broken_source) {
+  const number_reader vast = levada::range(std::numeric_limits<std::int64_t>::max());
+  const number_reader unopenable = levada::concat(vast, vast, vast) | levada::shard(0, 2);
+  const char* const words = "concat must have a known size below 2^64";
+  const number_reader joined = levada::concat(levada::range(2), unopenable, levada::range(5, 7));
+  check_skips(joined, {0, 1, 5, 6}, 1, words);
+  BOOST_TEST(says(error_of_pass(joined | levada::skip(3)), words));
+
+  const auto inner = [&](std::int64_t index) {
+    return index == 1 ? unopenable : levada::range(10 * index, (10 * index) + 2);
+  };
+  check_skips(levada::range(3) | levada::flat_map(inner), {0, 1, 20, 21}, 1, words);
+  check_skips(levada::range(3) | levada::interleave(inner, {.cycle = 3}), {0, 20, 1, 21}, 1, words);
+}
+
+BOOST_AUTO_TEST_CASE(an_input_that_cannot_be_read_by_index_fails_where_it_is_picked) {
+  const auto first = [](const std::tuple<std::int64_t, std::int64_t>& both) {
+    return std::get<0>(both);
+  };
+  const number_reader unequal =
+      levada::zip(levada::range(5), levada::range(3)) | levada::map(first);
+  check_skips(unequal | levada::permute(), {}, 1, ".shortest");
+
+  const number_reader sound = levada::range(40);
+  const number_reader source = levada::concat(sound, unequal) | levada::permute();
+  numbers wanted =
+      read_all(levada::concat(sound, levada::from(numbers(3, -1))) | levada::permute());
+  numbers seen;  // With -1 for an error.
+  const auto note_error = [&](const std::exception& /*failure*/) { seen.push_back(-1); };
+  simulation({.longest_run = 16})
+      .block_on(levada::for_each(source | levada::skip_errors(note_error),
+                                 [&](std::int64_t value) { seen.push_back(value); }));
+  BOOST_TEST(same(seen, wanted));
+  std::erase(wanted, -1);
+  check_skips(source, wanted, 3, ".shortest");
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_fails_the_element_for_which_until_throws) {
+  const auto until = [](std::int64_t value) {
+    return value == 11 || value == 3 ? throw std::domain_error("undecided") : value >= 20;
+  };
+  check_skips(levada::range(5) | levada::loop(&add_ten, until), {20, 22, 24}, 2, "undecided");
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_fails_all_that_a_failing_step_was_given) {
+  const auto step = [](std::span<std::int64_t> circulating) {
+    if (std::ranges::count(circulating, 12) != 0) {
+      throw std::domain_error("stumbled");
+    }
+    add_ten(circulating);
+  };
+  const auto until = [](std::int64_t value) { return value >= 20; };
+  const number_reader source = levada::range(6) | levada::loop(step, until, {.in_flight = 2});
+  std::string log;
+  BOOST_TEST(error_of_pass(source) == "stumbled");
+  BOOST_TEST(same(read_all(source | logging_to(log)), {20, 21, 24, 25}));
+  BOOST_TEST(log == "stumbled;stumbled;");
 }
 
 BOOST_AUTO_TEST_SUITE_END()
