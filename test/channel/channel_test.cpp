@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <sstream>
 
 #include <levada/channel/timeout.hpp>
 #include <levada/runtime/runtime.hpp>
@@ -261,6 +262,27 @@ LEVADA_TEST(misuse_is_an_error) {
   BOOST_CHECK_THROW(static_cast<void>(sender<int>().try_send(1)), levada::usage_error);
   BOOST_CHECK_THROW(static_cast<void>(make_channel<int>(-1)), levada::usage_error);
   BOOST_CHECK_THROW(static_cast<void>(make_channel<int>(levada::automatic)), levada::usage_error);
+}
+
+BOOST_AUTO_TEST_CASE(an_assigned_end_leaves_its_channel_and_joins_the_other) {
+  auto [tx, rx] = make_channel<int>(1);
+  auto [other_tx, other_rx] = make_channel<int>(1);
+  other_tx = tx;
+  BOOST_TEST(other_rx.closed());
+  tx = sender<int>();
+  BOOST_TEST(other_tx.try_send(7).status() == channel_status::done);
+  BOOST_TEST(rx.try_receive().value() == 7);
+  other_tx = tx;
+  BOOST_TEST(rx.closed());
+}
+
+BOOST_AUTO_TEST_CASE(a_result_prints_its_status) {
+  auto [tx, rx] = make_channel<int>(1);
+  std::ostringstream text;
+  text << rx.try_receive() << ", " << tx.try_send(1) << ", " << tx.try_send(2) << ", ";
+  tx.close();
+  text << tx.try_send(3) << ", " << channel_status::timed_out;
+  BOOST_TEST(text.str() == "empty, done, full, closed, timed out");
 }
 
 BOOST_AUTO_TEST_SUITE_END()

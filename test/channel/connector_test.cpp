@@ -274,4 +274,18 @@ BOOST_AUTO_TEST_CASE(every_count_must_be_at_least_one) {
   }
 }
 
+LEVADA_TEST(misuse_is_an_error) {
+  const levada::connector_options vast{.producers = 4, .capacity = std::uint64_t{1} << 62U};
+  BOOST_CHECK_THROW(static_cast<void>(levada::make_connector<int>(vast)), levada::usage_error);
+  const levada::connector_options plain;
+  auto ends = levada::make_connector<int>(plain);
+  const producer moved = std::move(ends.producers[0]);
+  BOOST_CHECK_THROW(ends.producers[0].end_epoch(), levada::usage_error);
+  moved.end_epoch();
+  auto pop = ends.consumers[0].pop();
+  const auto news = co_await pop;
+  BOOST_TEST(news.end_of_epoch());
+  co_await expect_failure<levada::usage_error>(std::move(pop), "awaited once");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

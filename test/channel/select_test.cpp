@@ -115,4 +115,19 @@ LEVADA_TEST(two_selects_meet_each_other_and_never_themselves) {
   BOOST_TEST(left == -right);
 }
 
+LEVADA_TEST(a_select_is_awaited_once) {
+  auto [tx, rx] = make_channel<int>(2);
+  auto choice = levada::select(tx.send(1), levada::sleep_for(24h));
+  static_cast<void>(co_await choice);
+  bool refused = false;
+  try {
+    static_cast<void>(co_await choice);
+  } catch (const levada::usage_error&) {
+    refused = true;
+  }
+  BOOST_TEST(refused);
+  BOOST_TEST(rx.try_receive().value() == 1);
+  BOOST_TEST(rx.try_receive().status() == channel_status::empty);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

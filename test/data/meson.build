@@ -1,6 +1,2 @@
-sources = files(
-  'manual_test.cpp',
-  'property_test.cpp',
-  'ragged_test.cpp',
-  'record_test.cpp',
-)
+sources = files('manual_test.cpp', 'property_test.cpp', 'ragged_test.cpp', 'record_test.cpp',
+                'schema_test.cpp', )

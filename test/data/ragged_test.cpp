@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <optional>
@@ -335,6 +336,94 @@ BOOST_AUTO_TEST_CASE(a_devices_memory_is_never_read_on_the_host) {
   CHECK_FAILS(usage_error, words, batch["x"].sum());
   BOOST_TEST(shown(batch["x"]) == "x: int32[] = 3 on cuda:1");
   check(on_device(rows()).slice(2, 3).tensor().shape, {3});
+}
+
+BOOST_AUTO_TEST_CASE(memory_from_elsewhere_is_validated) {
+  using levada::column_parts;
+  const auto changed = [](const column& source, void (*change)(column_parts&)) {
+    column_parts parts = source.parts();
+    change(parts);
+    return column("x", parts);
+  };
+  CHECK_FAILS(data_error, "must have 2 levels for its type int32[], but has 1",
+              changed(flat(), [](column_parts& parts) { parts.levels.pop_back(); }));
+  CHECK_FAILS(data_error, "the values must be 8 times 4 bytes, but are 28 bytes",
+              changed(rows(), [](column_parts& parts) { parts.levels[0].count = 8; }));
+  CHECK_FAILS(data_error, "the values must be aligned to 4 bytes",
+              changed(rows(), [](column_parts& parts) {
+                parts.levels[0].count = 1;
+                parts.values = parts.values.slice(1, 4);
+              }));
+  CHECK_FAILS(data_error, "rows are too many", changed(rows(), [](column_parts& parts) {
+                parts.type = "int32[4]";
+                parts.levels[0].count = std::size_t{1} << 62U;
+              }));
+  CHECK_FAILS(data_error, "the values must be 0 or 1, but position 1 is 2",
+              changed(column::of<std::uint8_t>("x", {1, 2}),
+                      [](column_parts& parts) { parts.type = "bool"; }));
+  CHECK_FAILS(data_error, "the null at position 1 of level 0 must be empty, but has length 3",
+              changed(flat(), [](column_parts& parts) {
+                parts.levels[0].nulls = column::of("nulls", {false, true, false}).parts().values;
+              }));
+}
+
+BOOST_AUTO_TEST_CASE(one_string_is_read_only_where_there_is_exactly_one) {
+  using word = std::optional<std::string>;
+  const column words = column::of("w", {word("ab"), word(), word("c"), word("d")});
+  const column grouped = words.nest({0, 1, 2, 4});
+  BOOST_TEST(std::ranges::equal(grouped.bytes(0), std::vector{std::byte{'a'}, std::byte{'b'}}));
+  CHECK_FAILS(data_error, "at position 1, but is null", words.text(1));
+  CHECK_FAILS(data_error, "at position 1, but is null", grouped.text(1));
+  CHECK_FAILS(data_error, "must have one value at position 2, but is text[] and has 2",
+              grouped.text(2));
+}
+
+BOOST_AUTO_TEST_CASE(the_columns_of_a_batch_fit_each_other_and_its_schema) {
+  const auto layout = levada::schema::parse("id: int32 required");
+  const column with_null = column::of("id", {maybe(1), maybe()});
+  record_batch batch(layout, {column::of("id", {1, 2})});
+  CHECK_FAILS(usage_error, "must be {id: int32 required}, but are {x: int32}",
+              record_batch(layout, {rows()}));
+  CHECK_FAILS(data_error, "is required, but is null at position 1",
+              record_batch(layout, {with_null}));
+  CHECK_FAILS(data_error, "is required, but is null at position 1", batch.set(with_null));
+  CHECK_FAILS(usage_error, "must have 2 entries, as the rest of the batch, but has 7",
+              batch.set(rows()));
+  levada::column_parts far = batch["id"].parts();
+  far.device = levada::device::cuda(1);
+  CHECK_FAILS(usage_error, "as the rest of the batch, but is on cuda:1",
+              batch.set(column("far", far)));
+  CHECK_FAILS(usage_error, "below the batch's size, 2, but is 2", batch.row(2));
+  check(batch["id"], "[1, 2]");
+  BOOST_TEST(batch.set(column::of("id", {3, 4})).schema() == layout);
+  BOOST_TEST(record_batch::concat({record_batch(), record_batch()}) == record_batch());
+}
+
+BOOST_AUTO_TEST_CASE(a_batch_nests_all_columns_by_row_starts_and_pools_one_by_name) {
+  const record_batch plain{rows(), rows().renamed("y")};
+  const record_batch pooled =
+      plain.nest_by_row_starts({{0, 5, 7}, {0, 2, 5, 7}}).pool("y", pooling::sum);
+  BOOST_TEST(pooled["x"] == nested());
+  check(pooled["y"], "[[3, 12], [13]]");
+  CHECK_FAILS(data_error, "there are none", plain.nest_by_row_starts({longs{}}));
+}
+
+BOOST_AUTO_TEST_CASE(padding_is_no_object_and_its_mask_must_fit) {
+  const column pairs = column::of("p", {std::pair(1, 2)}).nest({0, 1, 1}).pad().values;
+  using pair = std::pair<int, int>;
+  BOOST_TEST(pairs.object<pair>(0).second == 2);
+  CHECK_FAILS(data_error, "must have an object, but has padding", pairs.object<pair>(1));
+  levada::padded_column padded = flat().pad();
+  padded.mask = flat().pad({.length = 4}).mask;
+  CHECK_FAILS(usage_error, "must be 3 of bool[3], but is 3 of bool[4]", padded.unpad());
+}
+
+BOOST_AUTO_TEST_CASE(half_floats_are_gathered_shown_and_compared_as_numbers) {
+  using levada::float16;
+  const record_batch batch{column::of("h", {float16(0.0), float16(1.5)})};
+  check(record_batch::from_records(batch.to_records())["h"], "[0, 1.5]");
+  BOOST_TEST(batch["h"] == column::of("h", {float16(-0.0), float16(1.5)}));
+  BOOST_TEST(batch["h"] != column::of("h", {float16(0.0), float16(2.5)}));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -187,4 +187,45 @@ BOOST_AUTO_TEST_CASE(a_record_is_one_pointer_to_a_compact_block) {
   BOOST_TEST(levada::byte_size(record().set("d", std::string(1000, 'x'))) >= 1000U);
 }
 
+BOOST_AUTO_TEST_CASE(an_assigned_record_is_a_deep_copy) {
+  record source = record().set("a", ints{1, 2});
+  record target = record().set("b", "gone");
+  target = source;
+  source.mutable_values<int>("a")[0] = 9;
+  BOOST_TEST(target == record().set("a", ints{1, 2}));
+  BOOST_TEST(target.set_null("a").length("a") == 0U);
+  CHECK_FAILS(usage_error, "must have one entry to be a record's field, but has 2",
+              target.set(levada::column::of("a", {1, 2})));
+}
+
+BOOST_AUTO_TEST_CASE(objects_are_measured_compared_and_shown) {
+  struct heavy {
+    [[nodiscard]] std::size_t byte_size() const { return weight; }
+    std::size_t weight;
+  };
+  const record one = record().set("it", heavy{5000});
+  const std::vector<record> rows{one, record().set("it", heavy{5000})};
+  BOOST_TEST(levada::byte_size(one) >= 5000U);
+  BOOST_TEST(levada::byte_size(record_batch::from_records(rows)) >= 10'000U);
+  BOOST_TEST(rows[0] == one);
+  BOOST_TEST(rows[1] != one);  // Without `==`, an object equals only itself.
+  BOOST_TEST(record().set("it", std::pair(1, 2)) == record().set("it", std::pair(1, 2)));
+  BOOST_TEST(record().set("it", std::pair(1, 2)) != record().set("it", std::pair(1, 3)));
+  BOOST_TEST(one.get<heavy>("it").weight == 5000U);
+  BOOST_TEST(data_test::shown(one) == "{it: object}");
+  CHECK_FAILS(usage_error, "is read as object<int>", one.object<int>("it"));
+}
+
+BOOST_AUTO_TEST_CASE(a_destination_shares_objects_until_it_is_overwritten) {
+  const auto object = std::make_shared<int>(5);
+  record_batch destination{levada::column::of("it", {1, 2, 3})};
+  record_batch{levada::column::of("it", {object})}.copy_to(destination);
+  destination.copy_to(destination);
+  BOOST_TEST(destination["it"].object<std::shared_ptr<int>>(0) == object);
+  BOOST_TEST(object.use_count() == 2);
+  record_batch{levada::column::of("it", {7})}.copy_to(destination);
+  BOOST_TEST(destination["it"].get<int>(0) == 7);
+  BOOST_TEST(object.use_count() == 1);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -122,6 +122,27 @@ task<std::string> failure_of_operation(Initiation initiation) {
   co_return "no failure";
 }
 
+asio::awaitable<void> fail_in_asio(boost::system::error_code code) {
+  if (code) {
+    throw system_error(code);
+  }
+  co_return;
+}
+
+asio::awaitable<void> wait_in_asio(asio::steady_timer& timer) {
+  co_await timer.async_wait(asio::use_awaitable);
+}
+
+task<void> wait_in_asio_until_cancelled(bool& cancelled) {
+  asio::io_context* const context = co_await this_context();
+  asio::steady_timer timer(*context, 24h);
+  try {
+    co_await asio::co_spawn(*context, wait_in_asio(timer), use_task);
+  } catch (const levada::cancelled&) {
+    cancelled = true;
+  }
+}
+
 }  // namespace
 
 LEVADA_THREADED_TEST(use_task_gives_results_and_throws_errors) {
@@ -283,6 +304,28 @@ BOOST_AUTO_TEST_CASE(an_adopting_runtime_ends_whatever_its_context_is_doing) {
     context.run();
     BOOST_TEST(is_aborted(outcome), "the context was " << state);
   }
+}
+
+LEVADA_THREADED_TEST(use_task_throws_what_an_asio_coroutine_threw) {
+  asio::io_context* const context = co_await this_context();
+  const std::array<boost::system::error_code, 2> codes{asio::error::eof,
+                                                       asio::error::operation_aborted};
+  for (const boost::system::error_code& code : codes) {
+    boost::system::error_code thrown;
+    try {
+      co_await asio::co_spawn(*context, fail_in_asio(code), use_task);
+    } catch (const system_error& failure) {
+      thrown = failure.code();
+    }
+    BOOST_TEST(thrown == code);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_asio_coroutine_that_is_cancelled_throws_cancelled) {
+  bool cancelled = false;
+  levada::runtime({.threads = 1})
+      .block_on(levada::race(wait_in_asio_until_cancelled(cancelled), doubled(1)));
+  BOOST_TEST(cancelled);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

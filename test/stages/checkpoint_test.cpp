@@ -42,6 +42,11 @@ task<void> run_epochs(number_reader reader, std::uint64_t epochs, std::optional<
   }
 }
 
+async_generator<std::int64_t> epoch_of_input(stream<std::int64_t>& input) {
+  const auto epoch = static_cast<std::int64_t>(input.checkpoint().epoch());
+  co_yield epoch;
+}
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(checkpoints)
@@ -213,6 +218,26 @@ BOOST_AUTO_TEST_CASE(version_1_stays_readable) {
   const numbers rest = read_all(source, {.from = saved});
   BOOST_TEST(rest.size() == 8U);
   BOOST_TEST(same(rest, read_all(source | levada::skip(22))));
+}
+
+BOOST_AUTO_TEST_CASE(a_chain_that_gives_none_takes_none) {
+  const open_options resumed{.from = checkpoint_after(failing_at(levada::range(4), -1), 1)};
+  const number_reader unordered =
+      failing_at(levada::range(4), -1, {.parallel = 2, .ordered = false});
+  BOOST_CHECK_THROW(std::ignore = unordered.open(resumed), checkpoint_error);
+  BOOST_TEST(says(error_of_pass(unordered, resumed), ".ordered = false"));
+}
+
+BOOST_AUTO_TEST_CASE(a_drained_stream_refuses_it) {
+  const stream<std::int64_t> opened = levada::range(4).open();
+  opened.drain();
+  BOOST_CHECK_THROW(std::ignore = opened.checkpoint(), checkpoint_error);
+  BOOST_TEST(says(error_of([&] { std::ignore = opened.checkpoint(); }), "before drain()"));
+}
+
+BOOST_AUTO_TEST_CASE(the_input_of_a_transform_refuses_it) {
+  BOOST_TEST(says(error_of_pass(levada::range(4) | levada::transform(&epoch_of_input)),
+                  "take one of the outer stream"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

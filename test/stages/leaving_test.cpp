@@ -188,6 +188,14 @@ LEVADA_TEST(a_terminal_is_the_only_consumer_of_its_stream) {
   co_await expect_failure<usage_error>(levada::for_each(opened, steal), "one call at a time");
 }
 
+BOOST_AUTO_TEST_CASE(a_stream_that_was_moved_from_says_so) {
+  stream<std::int64_t> first = levada::range(2).open();
+  stream<std::int64_t> second = std::move(first);
+  // NOLINTNEXTLINE(bugprone-use-after-move)
+  BOOST_TEST(says(error_of([&] { first.drain(); }), "moved from"));
+  BOOST_TEST(same(simulation().block_on(read_some(second, 9)), {0, 1}));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace levada::test

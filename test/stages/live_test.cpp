@@ -297,6 +297,50 @@ LEVADA_TEST(no_stage_takes_more_from_a_live_source_than_it_hands_on) {
   BOOST_TEST(rx.try_receive().value() == after_inner + 6);
 }
 
+BOOST_AUTO_TEST_CASE(a_shard_cannot_pad_a_live_source) {
+  const number_reader source = levada::from_channel(levada::make_channel<std::int64_t>(1).second);
+  BOOST_TEST(says(error_of([&] {
+                    std::ignore = source | levada::shard(0, 2, {.last_round = last_round::pad});
+                  }),
+                  "cannot pad a live source"));
+}
+
+LEVADA_SIMULATED_TEST(drop_remainder_keeps_a_batch_that_timed_out_but_not_the_last) {
+  auto [tx, rx] = levada::make_channel<std::int64_t>(9);
+  const batch_options options{.drop_remainder = true, .timeout = milliseconds(5)};
+  const reader<numbers> batches = levada::from_channel(std::move(rx)) | levada::batch(2, options);
+  numbers times{1, 10, 11, 20};
+  numbers log;
+  co_await levada::all(send_at(std::move(tx), std::move(times)), note_batches(batches, log));
+  BOOST_TEST(same(log, {1, -6, 10, 11, -11}));
+}
+
+BOOST_AUTO_TEST_CASE(a_batch_with_a_timeout_hands_an_error_on_and_keeps_what_it_holds) {
+  const number_reader source = failing_at(levada::range(6), 3) |
+                               levada::batch(2, {.timeout = milliseconds(5)}) | levada::unbatch();
+  BOOST_TEST(error_of_pass(source) == "bad 3");
+  BOOST_TEST(same(read_all(source | levada::skip_errors([](const std::exception& /*failure*/) {})),
+                  {0, 1, 2, 4, 5}));
+}
+
+LEVADA_SIMULATED_TEST(loop_finishes_what_came_before_its_channel_failed) {
+  auto [tx, rx] = levada::make_channel<std::int64_t>(9);
+  numbers sent;
+  co_await send_numbers(tx, 3, sent);
+  tx.fail(std::make_exception_ptr(usage_error("the sender gave up")));
+  const auto step = [](std::span<std::int64_t> circulating) {
+    std::ranges::for_each(circulating, [](std::int64_t& value) { value += 10; });
+  };
+  const auto until = [](std::int64_t value) { return value >= 30; };
+  stream<std::int64_t> opened =
+      (levada::from_channel(std::move(rx)) | levada::loop(step, until)).open();
+  const numbers got = co_await read_some(opened, 3);
+  BOOST_TEST(same(got, {30, 31, 32}));
+  std::string message;
+  co_await next_or_note_error(opened, message);
+  BOOST_TEST(message == "the sender gave up");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace levada::test

@@ -190,6 +190,33 @@ BOOST_AUTO_TEST_CASE(mix_follows_its_weights) {
   BOOST_TEST(std::ranges::count(drawn, 9) == 0);
 }
 
+BOOST_AUTO_TEST_CASE(from_copies_any_container_in_its_order) {
+  std::set<std::int64_t> sorted{3, 1, 2};
+  const number_reader source = levada::from(sorted);
+  sorted.clear();
+  BOOST_TEST(same(read_all(source), {1, 2, 3}));
+}
+
+BOOST_AUTO_TEST_CASE(zip_keeps_the_order_of_any_number_of_readers) {
+  const auto digits = levada::map([](const auto& tuple) {
+    return std::apply(
+        [](auto... each) {
+          std::int64_t number = 0;
+          ((number = (10 * number) + each), ...);
+          return number;
+        },
+        tuple);
+  });
+  const number_reader a = levada::range(1, 3);
+  const number_reader b = levada::range(3, 5);
+  const number_reader c = levada::range(5, 7);
+  const number_reader longer = levada::range(7, 10);
+  BOOST_TEST(same(read_all(levada::zip(a, b, c) | digits), {135, 246}));
+  BOOST_TEST(
+      same(read_all(levada::zip({.shortest = true}, a, b, c, longer) | digits), {1357, 2468}));
+  BOOST_TEST(says(error_of_pass(levada::zip(a, b, c, longer) | digits), ".shortest"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace levada::test
