@@ -1,2 +1,7 @@
-sources = files('manual_test.cpp', 'property_test.cpp', 'ragged_test.cpp', 'record_test.cpp',
-                'schema_test.cpp', )
+sources = files(
+  'manual_test.cpp',
+  'property_test.cpp',
+  'ragged_test.cpp',
+  'record_test.cpp',
+  'schema_test.cpp',
+)
