@@ -23,12 +23,13 @@ levada::task<void> train_epoch(mnist::classifier& model, levada::reader<mnist::b
   };
 
   auto batches = reader.open({.epoch = epoch});
-  for (int step = 0; auto batch = co_await batches.next(); ++step) {
+  int step = 0;
+  while (auto batch = co_await batches.next()) {
     const std::size_t size = batch->labels.size();
     loss += model.add_gradient(*batch, gradient);
     model.descend(gradient, 0.2F / static_cast<float>(size) / static_cast<float>(epoch + 1));
     records += static_cast<double>(size);
-    if (on_terminal && step % 32 == 0) {
+    if (on_terminal && step++ % 32 == 0) {
       show_progress('\r');
     }
   }

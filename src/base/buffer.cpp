@@ -6,7 +6,7 @@
 #include <mutex>
 #include <new>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/base/buffer.hpp>
 #include <levada/base/error.hpp>

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include <CLI/CLI.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/base/version.hpp>
 

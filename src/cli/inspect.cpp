@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/formats/to_json.hpp>
 #include <levada/stages/for_each.hpp>

@@ -9,7 +9,7 @@
 #include <functional>
 #include <limits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/async/all.hpp>
 #include <levada/async/offload.hpp>

@@ -9,7 +9,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/async/offload.hpp>
 

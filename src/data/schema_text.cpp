@@ -5,6 +5,7 @@
 #include <ostream>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <levada/base/error.hpp>
 #include <levada/data/schema.hpp>

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <levada/base/error.hpp>
 #include <levada/data/column.hpp>
@@ -46,7 +47,8 @@ void* tensor_view::address_of(std::initializer_list<std::int64_t> position, dtyp
   };
   if (!std::ranges::equal(position, shape, within)) {
     throw usage_error(fmt::format("a position must lie within the shape [{}], but is [{}]",
-                                  fmt::join(shape, ","), fmt::join(position, ",")));
+                                  fmt::join(shape, ","),
+                                  fmt::join(position.begin(), position.end(), ",")));
   }
   const std::int64_t offset =
       std::inner_product(position.begin(), position.end(), strides.begin(), std::int64_t{0});

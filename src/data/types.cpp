@@ -7,6 +7,7 @@
 
 #include <boost/core/demangle.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <levada/base/error.hpp>
 #include <levada/data/types.hpp>

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/stages/permute.hpp>
 #include <levada/stages/shuffle.hpp>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/base/rank.hpp>
 #include <levada/formats/paths.hpp>

@@ -5,7 +5,7 @@
 
 #include <simdjson.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace levada::detail {
 

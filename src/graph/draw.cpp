@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "graph/dot_text.hpp"
 #include "graph/model.hpp"

@@ -1,7 +1,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/graph/builder.hpp>
 #include <levada/graph/error.hpp>

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/base/error.hpp>
 

@@ -2,7 +2,7 @@
 #include <limits>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/async/event.hpp>
 #include <levada/base/natural.hpp>

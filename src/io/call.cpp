@@ -6,7 +6,7 @@
 #include <poll.h>
 #include <sys/stat.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/async/event.hpp>
 

@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/async/event.hpp>
 #include <levada/base/natural.hpp>

@@ -2,7 +2,7 @@
 #include <utility>
 
 #include <boost/container/small_vector.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/program/error.hpp>
 

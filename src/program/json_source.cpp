@@ -8,7 +8,7 @@
 #include <boost/json/monotonic_resource.hpp>
 #include <boost/json/parse.hpp>
 #include <boost/json/stream_parser.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/program/error.hpp>
 
@@ -34,7 +34,8 @@ std::size_t string_length(std::string_view text) {
   return end + 1;
 }
 
-std::string syntax_cause(const json::error_code& failure, std::string_view text, std::size_t at) {
+std::string syntax_cause(const boost::system::error_code& failure, std::string_view text,
+                         std::size_t at) {
   if (failure == json::error::too_deep) {
     return fmt::format("a program must nest at most {} deep, but nests deeper", deepest_nesting);
   }
@@ -136,7 +137,7 @@ json_source::json_source(std::string_view text, std::string_view name)
   options.allow_trailing_commas = true;
   json::stream_parser parser({}, options);
   parser.reset(root_.storage());
-  json::error_code failure;
+  boost::system::error_code failure;
   const std::size_t taken = parser.write(text_.data(), text_.size(), failure);
   if (!failure) {
     parser.finish(failure);

@@ -2,7 +2,7 @@
 #include <map>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/program/error.hpp>
 
@@ -177,7 +177,7 @@ void check_version(const json_node& root) {
     root.refuse(fmt::format(R"(a program must have its version, "{}": {}, but has none)",
                             version_key, format_version));
   }
-  boost::json::error_code inexact;
+  boost::system::error_code inexact;
   const auto version = found->value().to_number<std::int64_t>(inexact);
   if (inexact || version < 1) {
     found->expect("the version", "an integer from 1");

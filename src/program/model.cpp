@@ -6,7 +6,7 @@
 #include <limits>
 
 #include <boost/json/parse.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/base/error.hpp>
 
@@ -46,7 +46,7 @@ void search_visible(const block_data& from, Found found) {
 }
 
 void require_utf8(std::string_view text, std::string_view what) {
-  boost::json::error_code failure;
+  boost::system::error_code failure;
   boost::json::parse(in_quotes(text), failure);
   if (failure) {
     throw usage_error(fmt::format("{} must be UTF-8, but is not", what));

@@ -5,7 +5,7 @@
 
 #include <unistd.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/program/program.hpp>
 

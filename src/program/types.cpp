@@ -6,6 +6,7 @@
 #include <utility>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <levada/base/error.hpp>
 #include <levada/formats/to_json.hpp>

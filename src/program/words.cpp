@@ -6,6 +6,7 @@
 
 #include <boost/json/serialize.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace levada::detail::programs {
 namespace {

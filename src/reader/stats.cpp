@@ -2,7 +2,7 @@
 #include <chrono>
 #include <ostream>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/reader/stats.hpp>
 

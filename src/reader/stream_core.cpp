@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/async/task_fiber.hpp>
 #include <levada/reader/context.hpp>

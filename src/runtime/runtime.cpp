@@ -1,7 +1,7 @@
 #include <condition_variable>
 #include <mutex>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/async/task_fiber.hpp>
 #include <levada/runtime/runtime.hpp>

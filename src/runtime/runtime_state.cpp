@@ -10,7 +10,7 @@
 #include <sched.h>
 
 #include <boost/asio/post.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/base/error.hpp>
 

@@ -8,7 +8,7 @@
 
 #include <poll.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/async/waiter.hpp>
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <limits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/base/random.hpp>
 #include <levada/reader/stage.hpp>

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/reader/stage.hpp>
 #include <levada/stages/indexed.hpp>

@@ -6,7 +6,7 @@
 #include <deque>
 #include <numeric>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/base/random.hpp>
 #include <levada/reader/context.hpp>

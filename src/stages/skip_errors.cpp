@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/reader/stage.hpp>
 #include <levada/stages/skip_errors.hpp>

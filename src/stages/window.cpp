@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <deque>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/reader/context.hpp>
 #include <levada/reader/stage.hpp>

@@ -392,6 +392,8 @@ class Ranks(CommandTest):
         )
         self.assertEqual(found["d00002.jsonl"], b'{"x":2.0}\n')
         self.refuses("convert in/* --rank 0 --world 7 -o a.jsonl", 2, "each of the 7 ranks")
+        self.refuses("convert in/* --rank 0 --world 2 -o - --to jsonl", 2, "must write to files")
+        self.refuses("convert in/* -o a --to csv", 2, "--to must be lines, jsonl, tfrecord or tar")
 
     @unittest.skipUnless(shutil.which("mpirun.openmpi"), "Open MPI is absent")
     def test_mpirun_divides_the_files(self):

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <levada/data/record_batch.hpp>
 #include <levada/formats/files.hpp>

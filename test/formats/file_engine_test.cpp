@@ -4,7 +4,7 @@
 
 #include <sys/resource.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/formats/files.hpp>
 #include <levada/formats/lines.hpp>

@@ -7,7 +7,7 @@
 
 #include <zstd.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <isa-l/igzip_lib.h>
 
 namespace levada::test::files {

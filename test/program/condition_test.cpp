@@ -1,6 +1,6 @@
 #include <initializer_list>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/base/random.hpp>
 #include <levada/runtime/runtime.hpp>

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/base/rank.hpp>
 #include <levada/runtime/simulation.hpp>

@@ -8,7 +8,7 @@
 #include <thread>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/async/all.hpp>
 #include <levada/async/event.hpp>

@@ -2,7 +2,7 @@
 // checkpoint_error. It must not crash, leak or hang.
 
 #include <boost/json.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "stages/model.hpp"
 #include "stages/stages_test.hpp"

@@ -1,6 +1,7 @@
 #include "stages/stages_test.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace levada::test {
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <charconv>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/formats/npy.hpp>
 

@@ -1,6 +1,6 @@
 #include "formats/reading/file_error.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/base/error.hpp>
 

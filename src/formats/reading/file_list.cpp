@@ -10,7 +10,7 @@
 #include <glob.h>
 #include <sys/stat.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/base/error.hpp>
 #include <levada/base/random.hpp>

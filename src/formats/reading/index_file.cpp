@@ -4,7 +4,7 @@
 #include <cstring>
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/io/file_system.hpp>
 

@@ -6,7 +6,7 @@
 
 #include <sys/resource.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/reading/file_error.hpp"
 

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <charconv>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/data/record_builder.hpp>
 #include <levada/formats/tar.hpp>

@@ -1,6 +1,6 @@
 #include "formats/tar/tar_sample.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/base/error.hpp>
 

@@ -6,7 +6,7 @@
 
 #include <zstd.h>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 

@@ -1,6 +1,6 @@
 #include "formats/writing/encoder.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "formats/writing/field_tree.hpp"
 

@@ -1,6 +1,6 @@
 #include "formats/writing/output_block.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace levada::detail {
 

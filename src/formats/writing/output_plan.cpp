@@ -4,7 +4,7 @@
 #include <array>
 #include <filesystem>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "data/support.hpp"
 #include "formats/writing/encoder.hpp"

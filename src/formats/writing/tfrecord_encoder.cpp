@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <protozero/pbf_writer.hpp>
 
 #include "formats/tfrecord/checksum.hpp"

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/async/all.hpp>
 #include <levada/channel/channel.hpp>

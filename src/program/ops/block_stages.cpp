@@ -3,7 +3,7 @@
 #include <optional>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/stages/filter.hpp>
 #include <levada/stages/flat_map.hpp>

@@ -3,7 +3,7 @@
 #include <tuple>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <levada/stages/concat.hpp>
 #include <levada/stages/mix.hpp>

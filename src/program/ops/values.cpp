@@ -4,7 +4,7 @@
 #include <compare>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "program/ops/declare.hpp"
 
