@@ -85,6 +85,9 @@ class file_decoder {
   virtual void locate(std::string_view block, std::vector<std::size_t>& starts) const = 0;
 
   [[nodiscard]] virtual std::optional<row_grid> grid() const { return std::nullopt; }
+
+  /// For text: the character by which errors count this file's lines.
+  [[nodiscard]] virtual char line_end() const { return '\n'; }
 };
 
 /// The start of one file, as a `byte_window` would show it.

@@ -81,6 +81,8 @@ class lines_decoder final : public file_decoder {
                 [&](std::size_t start, std::string_view /*line*/) { starts.push_back(start); });
   }
 
+  [[nodiscard]] char line_end() const override { return line_end_; }
+
  private:
   const schema& layout_;
   char line_end_ = '\n';

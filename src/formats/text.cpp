@@ -26,7 +26,7 @@ std::size_t frame_lines(const byte_window& window) {
                         : static_cast<std::size_t>(static_cast<const char*>(end) - text.data()) + 1;
 }
 
-std::size_t count_line_feeds(std::string_view text) noexcept {
+std::size_t count_line_ends(std::string_view text, char line_end) noexcept {
   // Counts that fit in a byte let the compiler compare and add a whole vector at a time.
   constexpr std::size_t stretch = 192;
   std::size_t count = 0;
@@ -34,11 +34,11 @@ std::size_t count_line_feeds(std::string_view text) noexcept {
     const char* const characters = text.data();
     unsigned char some = 0;
     for (std::size_t i = 0; i < stretch; ++i) {
-      some = static_cast<unsigned char>(some + (characters[i] == '\n' ? 1 : 0));
+      some = static_cast<unsigned char>(some + (characters[i] == line_end ? 1 : 0));
     }
     count += some;
   }
-  return count + static_cast<std::size_t>(std::ranges::count(text, '\n'));
+  return count + static_cast<std::size_t>(std::ranges::count(text, line_end));
 }
 
 std::size_t find_invalid_utf8(std::string_view text) noexcept {

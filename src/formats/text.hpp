@@ -13,7 +13,7 @@ namespace levada::detail {
 /// `file_decoder::frame` for records that end at a line feed, with `framing_bytes` of 2.
 std::size_t frame_lines(const byte_window& window);
 
-std::size_t count_line_feeds(std::string_view text) noexcept;
+std::size_t count_line_ends(std::string_view text, char line_end) noexcept;
 
 /// The offset of the first byte that is not UTF-8, or `npos`.
 std::size_t find_invalid_utf8(std::string_view text) noexcept;

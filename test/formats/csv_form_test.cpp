@@ -35,6 +35,15 @@ BOOST_AUTO_TEST_CASE(line_ends_and_a_byte_order_mark_make_no_difference) {
   check(csv("a,b\r\n1,x\r\n"), "{'a':1,'b':'x'}");
 }
 
+BOOST_AUTO_TEST_CASE(an_error_names_its_line_whatever_the_line_ends) {
+  for (const char* const saved :
+       {"Sales\n\na,b\n1,2\n3\n4,5\n6\n", "Sales\r\ra,b\r1,2\r3\r4,5\r6\r"}) {
+    check(
+        csv(saved, {}, "a: int64, b: int64"),
+        {"{'a':1,'b':2} {'a':4,'b':5}", {":5 (byte 15): a row must", ":7 (byte 21): a row must"}});
+  }
+}
+
 BOOST_AUTO_TEST_CASE(separators_and_decimal_commas_are_recognised) {
   for (const char* const saved : {
            "id;name;score\n1;Ann Lee;1234.5\n2;Bo, Jr.;-0.25\n3;Cy;7\n",

@@ -59,6 +59,11 @@ BOOST_AUTO_TEST_CASE(a_line_that_is_not_utf8_fails_alone_and_names_the_option) {
       text_lines({"x", "good", "also good", "! /1:3 (byte 21): text must be UTF-8", "last"}));
 }
 
+BOOST_AUTO_TEST_CASE(an_error_counts_lines_that_end_in_a_carriage_return) {
+  expect_files(lines_with(), {"a\r\rcaf\xE9\rb\r"},
+               text_lines({"a", "", "! /0:3 (byte 6): text must be UTF-8", "b"}));
+}
+
 BOOST_AUTO_TEST_CASE(utf16_and_utf32_are_never_misread) {
   expect_files(lines_with(), {"\xFF\xFEh\0\n\0"s, "h\0i\0\n\0"s, "\0h\0\n"s, "\n\0i\0"s},
                {"! /0:1 (byte 0): text must be UTF-8, but looks like UTF-16; give that in the "

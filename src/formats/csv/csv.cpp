@@ -56,6 +56,8 @@ class csv_decoder final : public file_decoder {
     }
   }
 
+  [[nodiscard]] char line_end() const override { return mapping_->form.dialect.line_end(); }
+
  private:
   /// Before a head is whole, only another line can tell more, and only of given names. Each try
   /// starts over, so a long way in they would add up to a square.

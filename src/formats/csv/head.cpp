@@ -41,10 +41,6 @@ head_row read_head_row(const csv_scanner& scanner, const csv_row& row, const csv
   return read;
 }
 
-std::size_t count_line_ends(std::string_view text, const csv_dialect& dialect) noexcept {
-  return static_cast<std::size_t>(std::ranges::count(text, dialect.return_ends_row ? '\r' : '\n'));
-}
-
 /// More is better. Each row of the table's width counts, and twice if no other separator is left
 /// in its text. Then come a tab, which is rare in text, and the cells that are numbers.
 std::tuple<std::size_t, bool, std::size_t> rank_head(const csv_head& head) {
@@ -93,8 +89,8 @@ csv_head::csv_head(std::string_view text, std::size_t first_line, bool ended,
       head_row read = read_head_row(scanner, row, dialect, settings);
       const head_row none{.line = first_line};
       const head_row& above = rows.empty() ? none : rows.back();
-      read.line =
-          above.line + count_line_ends(text.substr(above.start, read.start - above.start), dialect);
+      read.line = above.line + count_line_ends(text.substr(above.start, read.start - above.start),
+                                               dialect.line_end());
       read.after_blank_row = read.start != above.end;
       // A row such as "","" is a record, but never a header.
       if (rows.size() < most_head_rows && (read.filled != 0 || settings.header == false)) {

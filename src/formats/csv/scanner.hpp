@@ -24,6 +24,8 @@ struct csv_dialect {
   /// A carriage return ends a row by itself.
   bool return_ends_row = false;
   number_style numbers = {};
+
+  [[nodiscard]] char line_end() const noexcept { return return_ends_row ? '\r' : '\n'; }
 };
 
 /// How far a text has been searched, and whether that place is in quotes.

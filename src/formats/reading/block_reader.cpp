@@ -176,7 +176,8 @@ bool block_reader::read_header() {
     wait_for_more(shown);
     return false;
   }
-  header_lines_ = traits_.text ? count_line_feeds(shown.bytes.substr(0, *size)) : 0;
+  header_lines_ =
+      traits_.text ? count_line_ends(shown.bytes.substr(0, *size), decoder_.line_end()) : 0;
   take(*size);
   require_valid_state(start_ == 0 || start_ >= offset_);
   phase_ = start_ > offset_ ? phase::seeking : phase::records;

@@ -20,16 +20,17 @@ task<void> until_drained(stream_context& context) {
   [[maybe_unused]] const std::optional<char> nothing = co_await context.drained().receive();
 }
 
-void count_lines(fed_block& block, std::string_view bytes) {
+void count_lines(fed_block& block, std::string_view bytes, char line_end) {
   std::size_t counted = 0;
   for (const parsed_block::piece& each : block.pieces) {
     if (each.failed && each.failure_offset > counted) {
-      block.lines += count_line_feeds(bytes.substr(counted, each.failure_offset - counted));
+      block.lines +=
+          count_line_ends(bytes.substr(counted, each.failure_offset - counted), line_end);
       counted = std::min(each.failure_offset, bytes.size());
     }
     block.failure_lines.push_back(block.lines);
   }
-  block.lines += count_line_feeds(bytes.substr(counted));
+  block.lines += count_line_ends(bytes.substr(counted), line_end);
 }
 
 }  // namespace
@@ -230,7 +231,7 @@ void file_feed::parse(const queued_block& work) {
     parser->parse(bytes, parsed);
     block.pieces = std::move(parsed).finish();
     if (source_.traits().text) {
-      count_lines(block, bytes);
+      count_lines(block, bytes, decoder_->line_end());
     }
     for (const parsed_block::piece& each : block.pieces) {
       made_bytes += each.records.bytes() + each.columns.byte_size() + each.cause.size();

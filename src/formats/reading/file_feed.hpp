@@ -25,7 +25,7 @@ struct fed_block {
   std::uint64_t size = 0;
   std::uint64_t stored_end = 0;
 
-  /// For text: line feeds in the file's header, in the block, and before each piece's failure.
+  /// For text: line ends in the file's header, in the block, and before each piece's failure.
   std::uint64_t header_lines = 0;
   std::uint64_t lines = 0;
   std::vector<std::uint64_t> failure_lines;
