@@ -21,6 +21,8 @@ using levada::bench::sample;
 
 constexpr std::uint64_t rows = 500'000;
 constexpr double within_a_tenth = 0.9;
+// Single rounds can differ by half, so it takes many to tell a difference of a tenth.
+constexpr int rounds = 45;
 
 std::string program_text(std::string_view ops) {
   return fmt::format(
@@ -52,7 +54,7 @@ class workloads {
   void compare_all(const levada::bench::suite& suite) {
     const auto compare = [&](std::string name, std::function<sample()> program,
                              std::function<sample()> chain) {
-      suite.compare({std::move(name), rows, 9},
+      suite.compare({std::move(name), rows, rounds},
                     {{"the program", std::move(program)},
                      {"the C++ chain", std::move(chain), within_a_tenth}});
     };
