@@ -222,6 +222,7 @@ class Process(CommandTest):
         self.levada(line)
         self.assertTrue(self.read("b.txt") == self.read("a.txt"))
 
+    @unittest.skipUnless(os.path.exists("/dev/pts/ptmx"), "/dev/pts is not mounted")
     def test_a_terminal_gets_a_bar_that_is_then_erased(self):
         def shown_by(line):
             screen, terminal = pty.openpty()
