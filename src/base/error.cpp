@@ -7,6 +7,19 @@ io_error::io_error(const std::string& context, std::error_code code)
 
 const char* cancelled::what() const noexcept { return "the task was cancelled"; }
 
+bool detail::may_pass(const std::exception_ptr& failure) noexcept {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const io_error& fault) {
+    return fault.code() != std::errc::no_such_file_or_directory &&
+           fault.code() != std::errc::is_a_directory &&
+           fault.code() != std::errc::permission_denied &&
+           fault.code() != std::errc::operation_not_permitted;
+  } catch (...) {
+    return false;
+  }
+}
+
 std::string detail::message_of(const std::exception_ptr& failure) {
   try {
     std::rethrow_exception(failure);

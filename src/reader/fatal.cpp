@@ -5,10 +5,12 @@
 namespace levada::detail {
 namespace {
 
-/// Carries a failure of any type through the stages, as one that ends the stream.
-struct fatal_failure {
+/// Carries a failure of any type through the stages, and says by its own type how to treat it.
+struct carried_failure {
   std::exception_ptr cause;
 };
+struct fatal_failure : carried_failure {};
+struct failure_to_report : carried_failure {};
 
 }  // namespace
 
@@ -31,13 +33,21 @@ bool is_fatal(const std::exception_ptr& failure) noexcept {
 }
 
 std::exception_ptr as_fatal(const std::exception_ptr& failure) noexcept {
-  return is_fatal(failure) ? failure : std::make_exception_ptr(fatal_failure{failure});
+  return is_fatal(failure) ? failure : std::make_exception_ptr(fatal_failure{{cause_of(failure)}});
+}
+
+std::exception_ptr as_must_report(const std::exception_ptr& failure) noexcept {
+  return std::make_exception_ptr(failure_to_report{{failure}});
+}
+
+bool must_report(const std::exception_ptr& failure) noexcept {
+  return holds<failure_to_report>(failure);
 }
 
 std::exception_ptr cause_of(const std::exception_ptr& failure) noexcept {
   try {
     std::rethrow_exception(failure);
-  } catch (const fatal_failure& carrier) {
+  } catch (const carried_failure& carrier) {
     return carrier.cause;
   } catch (...) {
     return failure;

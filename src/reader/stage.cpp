@@ -75,7 +75,8 @@ task<bool> stage::refill(std::size_t demand) {
   }
   while (output_.empty()) {
     if (failure_) {
-      const bool seen_before = produced_ < reported_ && !is_fatal(failure_);
+      const bool seen_before =
+          produced_ < reported_ && !is_fatal(failure_) && !must_report(failure_);
       const std::exception_ptr failure = consume_failure();
       if (!seen_before) {
         std::rethrow_exception(failure);
@@ -196,6 +197,9 @@ task<std::uint64_t> stage::discard(std::uint64_t count) {
       output_.drop(dropped);
       left -= dropped;
     } else if (failure_) {
+      if (must_report(failure_)) {
+        failure_ = as_fatal(failure_);
+      }
       const std::exception_ptr failure = consume_failure();
       if (is_fatal(failure)) {
         std::rethrow_exception(failure);
@@ -284,7 +288,10 @@ task<void> stage::close_inputs() {
 }
 
 void stage::throw_break(const std::exception_ptr& failure) const {
-  std::rethrow_exception(how_.forgiving ? failure : as_fatal(failure));
+  if (!how_.forgiving) {
+    std::rethrow_exception(as_fatal(failure));
+  }
+  std::rethrow_exception(may_pass(failure) ? as_must_report(failure) : failure);
 }
 
 std::uint64_t stage::origin_of(std::uint64_t ordinal) const noexcept {

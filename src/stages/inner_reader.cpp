@@ -32,10 +32,15 @@ class prepared_stage final : public stage {
       co_await prepare_chain(*chain_);
       add_input(how().inner(chain_, how().from));
     } catch (...) {
-      if (how().from.ordinal == 0 || is_fatal(std::current_exception()) || !how().forgiving) {
-        throw_break(std::current_exception());
+      const std::exception_ptr failure = std::current_exception();
+      const position& from = how().from;
+      if (from.ordinal == 0) {
+        throw_break(failure);
       }
-      // Otherwise this is the failure that the checkpoint lies behind.
+      const bool failed_before = from.ordinal == 1 && !from.mark && !from.clean;
+      if (!failed_before || !how().forgiving || is_fatal(failure)) {
+        std::rethrow_exception(as_fatal(failure));
+      }
     }
   }
 

@@ -31,27 +31,35 @@ class skip_errors_stage final : public stage {
       try {
         co_await hand_on(input(), out, demand);
         co_return;
-      } catch (const std::exception& failure) {
-        drop(failure);
       } catch (...) {
-        drop(error(message_of(std::current_exception())));
+        drop(std::current_exception());
       }
     }
   }
 
-  /// From a handler.
-  void drop(const std::exception& failure) {
-    if (is_fatal(std::current_exception())) {
-      std::rethrow_exception(std::current_exception());
+  void drop(const std::exception_ptr& failure) {
+    if (is_fatal(failure)) {
+      std::rethrow_exception(failure);
     }
+    const bool reported_before = replaying() && !must_report(failure);
+    try {
+      std::rethrow_exception(cause_of(failure));
+    } catch (const std::exception& cause) {
+      count(cause, reported_before);
+    } catch (...) {
+      count(error(message_of(std::current_exception())), reported_before);
+    }
+  }
+
+  void count(const std::exception& failure, bool reported_before) {
     if (++errors_ > limit_) {
       errors_ = automatic;
       throw_break(std::make_exception_ptr(data_error(
           fmt::format("skip_errors has dropped its .limit of {} errors, and here is one more: {}",
                       limit_, failure.what()))));
     }
-    if (replaying()) {
-      return;  // It was reported before the checkpoint.
+    if (reported_before) {
+      return;
     }
     if (how().counters != nullptr) {
       how().counters->errors.add(1);

@@ -8,6 +8,7 @@ sources = files(
   'csv_form_test.cpp',
   'csv_test.cpp',
   'encoding_test.cpp',
+  'failed_calls_test.cpp',
   'fashion_mnist_test.cpp',
   'file_engine_test.cpp',
   'jsonl_test.cpp',

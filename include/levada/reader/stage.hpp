@@ -37,8 +37,14 @@ struct stage_counters;
 /// again: it throws the same for ever.
 bool is_fatal(const std::exception_ptr& failure) noexcept;
 
-/// `failure` in a form that is fatal, and back.
+/// `failure` in a form that is fatal.
 std::exception_ptr as_fatal(const std::exception_ptr& failure) noexcept;
+
+/// `failure` in a form that `skip_errors` may drop, but that is fatal where it would go unreported.
+std::exception_ptr as_must_report(const std::exception_ptr& failure) noexcept;
+bool must_report(const std::exception_ptr& failure) noexcept;
+
+/// The failure within either form, or else `failure` itself.
 std::exception_ptr cause_of(const std::exception_ptr& failure) noexcept;
 
 /// How one stage is opened.
@@ -148,6 +154,7 @@ class stage {
 
   /// Throws a failure that costs more than its own element: the rest of a file, say. Unless a
   /// `skip_errors` follows it is fatal, or `skip` and `shard` would end the data in silence.
+  /// Even then they must not drop one that `may_pass`: nobody else need ever meet it.
   [[noreturn]] void throw_break(const std::exception_ptr& failure) const;
 
   /// Whether the elements being made were delivered before the checkpoint.

@@ -86,7 +86,8 @@ task<void> block_reader::read_more() {
     try {
       chunk_ = co_await input_.next();
     } catch (const error&) {
-      if (phase_ != phase::header) {
+      // A header must not be judged by a part of what a second try would read.
+      if (phase_ != phase::header || (!input_.is_pipe() && may_pass(std::current_exception()))) {
         throw;
       }
       held_failure_ = std::current_exception();

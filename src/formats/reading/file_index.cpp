@@ -99,9 +99,9 @@ task<void> scan_some(scan_job& job) {
     try {
       out.decoder = job.format.make_decoder(entry.name());
       co_await scan_records(job, entry, out);
-    } catch (const usage_error&) {
-      throw;
-    } catch (const error&) {
+    } catch (const data_error&) {
+      // Only damage is found in the same place by every scan. An `io_error` must end this one, or
+      // all later records would have other numbers than on another rank or before a checkpoint.
       if (job.offsets_known && !out.grid) {
         out.offsets = {0};
       }

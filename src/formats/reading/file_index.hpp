@@ -24,7 +24,7 @@ struct indexed_file {
   /// Where each record starts, and the last one ends. With a grid, only where the first starts.
   std::vector<std::uint64_t> offsets;
   std::optional<row_grid> grid;
-  /// What broke the scan. It is one more element, behind the records.
+  /// The damage that ended the scan. It is one more element, behind the records.
   std::exception_ptr failure;
 
   [[nodiscard]] std::uint64_t records() const noexcept {

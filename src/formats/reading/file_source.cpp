@@ -158,7 +158,10 @@ task<bool> file_source::read_start(file_input& input, std::uint64_t most,
       }
     }
   } catch (const error&) {
-    // Reading meets it again, in its place among the records.
+    // Reading meets it again, in its place among the records, unless it may pass.
+    if (!input.is_pipe() && may_pass(std::current_exception())) {
+      throw;
+    }
   } catch (...) {
     failure = std::current_exception();
   }
