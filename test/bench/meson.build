@@ -29,6 +29,7 @@ benchmarks = {
   'loop_frames': {},
   'parquet': {'formats': true},
   'programs': {'formats': true},
+  'scaling': {'formats': true},
   'stages': {'needs': [tbb_peer]},
   'wide_tables': {'formats': true},
   'channel': {'needs': [tbb_peer]},

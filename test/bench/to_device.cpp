@@ -1,5 +1,5 @@
-// Batches to the GPU beside a bare loop of copies from pinned memory, and then behind a kernel that
-// takes as long as one such copy.
+// Batches to the GPU beside a bare loop of copies from pinned memory and PyTorch's loader, and then
+// behind a kernel that takes as long as one such copy.
 
 #include <cstring>
 #include <vector>
@@ -9,6 +9,7 @@
 #include <levada/levada.hpp>
 
 #include "bench/harness.hpp"
+#include "bench/python_peer.hpp"
 
 // In to_device.cu: queues a kernel that lasts so long, and then adds `*byte` to `*total`.
 cudaError_t queue_kernel(const std::uint8_t* byte, std::uint64_t nanoseconds, std::uint64_t* total);
@@ -95,9 +96,12 @@ int main(int argc, char** argv) {
   };
 
   const levada::bench::suite suite(argc, argv);
+  levada::bench::python_peer pytorch("to_device.py");
   suite.compare({.name = "32 MiB batches to the device", .items = batches},
                 {{"to_device", [&] { return through_levada(0); }},
-                 {"pinned cudaMemcpyAsync", bare_copies, 0.85}});
+                 {"pinned cudaMemcpyAsync", bare_copies, 0.85},
+                 {"PyTorch, pin_memory",
+                  pytorch.asking(fmt::format("{} {} {}", batch_bytes, warm_up, batches))}});
   suite.compare({.name = "the same behind a kernel of equal length", .items = batches},
                 {{"to_device and the kernel", [&] { return through_levada(copy_time); }},
                  {"the kernel alone", bare_kernels, 0.85}});

@@ -11,17 +11,6 @@ BOOST_AUTO_TEST_SUITE(real_device)
 
 namespace {
 
-boost::test_tools::assertion_result has_device(boost::unit_test::test_unit_id /*test*/) {
-  boost::test_tools::assertion_result usable(true);
-  try {
-    cuda::require_device();
-  } catch (const device_error& why) {
-    usable = false;
-    usable.message() << why.what();
-  }
-  return usable;
-}
-
 task<void> expect_round_trip(record_batch batch) {
   const record_batch there = co_await cuda::copy_to_device(batch);
   BOOST_TEST(there.device().to_string() == "cuda:0");

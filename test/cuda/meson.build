@@ -2,6 +2,10 @@ sources = files(
   'device_test.cpp',
   'rotation_test.cpp',
 )
+if cuda_runtime.found()
+  sources += files('streams_test.cpp')
+  needs = [cuda_runtime]
+endif
 
 # The fake runtime takes the place of the toolkit's, which a shared library has already bound.
 if cuda_runtime.found() and get_option('default_library') == 'static'

@@ -5,9 +5,24 @@
 #include <string>
 #include <vector>
 
+#include <levada/cuda/transfer.hpp>
 #include <levada/data/record_batch.hpp>
 
+#include "support/levada_test.hpp"
+
 namespace levada::test {
+
+/// A precondition of the tests that need a GPU.
+inline boost::test_tools::assertion_result has_device(boost::unit_test::test_unit_id /*test*/) {
+  boost::test_tools::assertion_result usable(true);
+  try {
+    cuda::require_device();
+  } catch (const device_error& why) {
+    usable = false;
+    usable.message() << why.what();
+  }
+  return usable;
+}
 
 /// A batch with every kind of buffer. Its size varies with `number`, and every fifth is empty.
 inline record_batch sample_batch(std::int64_t number) {
