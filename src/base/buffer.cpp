@@ -6,6 +6,8 @@
 #include <mutex>
 #include <new>
 
+#include <sys/mman.h>
+
 #include <fmt/format.h>
 
 #include <levada/base/buffer.hpp>
@@ -27,6 +29,31 @@ constexpr bool pooling = true;
 #endif
 
 constinit detail::spin_lock pool_lock;
+
+/// `malloc` keeps freed blocks of up to 32 MiB, and cannot reuse them while sizes grow. That would
+/// break the memory limit, so large blocks come from the kernel and go back to it.
+bool is_mapped(std::size_t capacity) noexcept { return pooling && capacity >= std::size_t{4} << 20U; }
+
+void* new_block(std::size_t capacity) {
+  if (!is_mapped(capacity)) {
+    return ::operator new(capacity, std::align_val_t{buffer::alignment});
+  }
+  void* const block =
+      ::mmap(nullptr, capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (block == MAP_FAILED) {
+    throw std::bad_alloc();
+  }
+  ::madvise(block, capacity, MADV_HUGEPAGE);  // It spares most page faults, where it is allowed.
+  return block;
+}
+
+void delete_block(void* block, std::size_t capacity) noexcept {
+  if (is_mapped(capacity)) {
+    ::munmap(block, capacity);
+  } else {
+    ::operator delete(block, std::align_val_t{buffer::alignment});
+  }
+}
 
 /// Free blocks by size: four sizes to each power of two, so a block is at most a quarter too large.
 class block_pool {
@@ -50,7 +77,7 @@ class block_pool {
       block = pop(shelf_of(capacity));
     }
     if (block == nullptr) {
-      block = ::operator new(capacity, std::align_val_t{buffer::alignment});
+      block = new_block(capacity);
     }
     return static_cast<std::byte*>(block);
   }
@@ -70,7 +97,7 @@ class block_pool {
       }
       evict_and_unlock(lock);
     }
-    ::operator delete(block, std::align_val_t{buffer::alignment});
+    delete_block(block, capacity);
   }
 
   void resize() noexcept {
@@ -122,7 +149,7 @@ class block_pool {
       evicted = pop(next_eviction_);
     }
     lock.unlock();
-    ::operator delete(evicted, std::align_val_t{buffer::alignment});
+    delete_block(evicted, static_cast<free_block*>(evicted)->capacity);
   }
 
   std::array<free_block*, (std::bit_width(detail::buffer_pool_limit) + 1) * 4> shelves_{};

@@ -13,7 +13,15 @@ file_plan::file_plan(std::vector<std::uint64_t> split_rows) : split_ends_(std::m
   }
 }
 
-task<void> file_plan::locate(std::uint64_t /*split*/, byte_source& /*file*/) const { co_return; }
+task<std::vector<split_part>> file_plan::locate(std::uint64_t /*split*/, byte_source& /*file*/,
+                                                request_limits /*limits*/) const {
+  co_return std::vector<split_part>();
+}
+
+task<void> split_decoder::prepare(std::uint64_t /*split*/,
+                                  std::span<const std::string_view> /*blocks*/) {
+  co_return;
+}
 
 detail::file_split file_plan::split_of(std::uint64_t row) const noexcept {
   if (split_ends_.empty()) {

@@ -161,7 +161,7 @@ class row_decoder {
         values_(column.width, pages.largest_column()) {
     // The metadata may be wrong, so it only spares the first steps of growth.
     const auto expected = [&](double whole) {
-      constexpr double most = 32 << 20U;
+      const double most = std::max(0x1p25, 4.0 * static_cast<double>(rows.blocks.back().size()));
       return static_cast<std::uint64_t>(
           std::min(whole * rows.share * (rows.share < 1 ? 1.1 : 1), most));
     };

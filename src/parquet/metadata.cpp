@@ -257,6 +257,13 @@ std::vector<page_start> parse_page_index(std::string_view bytes) {
   in.fields([&](std::int64_t number) {
     if (number == 1) {
       in.items(read_location);
+    } else if (number == 2) {
+      std::size_t at = 0;
+      in.items([&] {
+        if (at < pages.size()) {
+          pages[at++].decoded_bytes = in.count();
+        }
+      });
     }
   });
   return pages;

@@ -128,6 +128,7 @@ struct page_start {
   std::uint64_t rows_before = 0;  ///< Those that start in earlier pages.
   bool continues_row = false;
   bool needs_dictionary = true;
+  std::uint64_t decoded_bytes = 0;  ///< An estimate. A page index may give it for strings.
 };
 
 std::vector<page_start> parse_page_index(std::string_view bytes);

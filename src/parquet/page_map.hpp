@@ -16,11 +16,30 @@
 
 namespace levada::detail::parquet {
 
-/// `size` bytes, all of which must be there, and `slack` more.
-task<buffer> read_exactly(byte_source& file, std::uint64_t offset, std::uint64_t size);
+/// Reads pieces of a file, and keeps the latest read for the pieces that follow.
+class file_window {
+ public:
+  explicit file_window(byte_source& file) noexcept : file_(file) {}
 
-/// The header at `offset`, which must end before `end`.
-task<page_header> read_page_header(byte_source& file, std::uint64_t offset, std::uint64_t end);
+  /// `size` bytes, all of which must be there. They last until the next call, and `slack` more may
+  /// be read after them. If it must read, it reads at least `ahead` bytes.
+  task<std::string_view> bytes_at(std::uint64_t offset, std::uint64_t size, std::uint64_t ahead = 0);
+
+  /// The header at `offset`, which must end before `end`.
+  task<page_header> header_at(std::uint64_t offset, std::uint64_t end, std::uint64_t ahead = 0);
+
+ private:
+  byte_source& file_;
+  buffer bytes_;  // With the slack.
+  std::uint64_t offset_ = 0;
+};
+
+/// What one page adds to some rows once they are decoded.
+struct page_load {
+  std::uint64_t first_row = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t page_bytes = 0;  ///< Of the whole page, which is decompressed meanwhile.
+};
 
 struct page_range {
   byte_range dictionary;  ///< Empty if the pages need none.
@@ -36,8 +55,15 @@ class page_map {
   page_map(const leaf& column, const column_chunk& chunk, std::uint64_t rows) noexcept
       : column_(column), chunk_(chunk), rows_(rows), next_offset_(chunk.offset) {}
 
-  /// Finds the pages of all rows before `end`.
-  task<void> extend(byte_source& file, std::uint64_t end, std::uint64_t largest_page);
+  /// Finds the pages of all rows before `end`. It reads through pages of up to `gap_bytes`, rather
+  /// than ask for each header.
+  task<void> extend(byte_source& file, std::uint64_t end, std::uint64_t largest_page,
+                    std::uint64_t gap_bytes);
+
+  /// After `extend`: a load for each page of the rows from `first` up to `end`, and about what part
+  /// of the chunk's bytes they are together.
+  [[nodiscard]] std::vector<page_load> loads_of(std::uint64_t first, std::uint64_t end) const;
+  [[nodiscard]] double share_of_rows(std::uint64_t first, std::uint64_t end) const;
 
   /// The pages of the rows from `first` up to `end`. Before `extend`, only a guess at their size.
   [[nodiscard]] page_range find(std::uint64_t first, std::uint64_t end) const;
@@ -47,7 +73,9 @@ class page_map {
     return chunk_.offset + chunk_.stored_bytes;
   }
   [[nodiscard]] bool covers(std::uint64_t end) const noexcept;
-  task<void> read_index(byte_source& file);
+  [[nodiscard]] std::uint64_t decoded_size(std::uint64_t entries, std::uint64_t plain) const noexcept;
+  [[nodiscard]] std::uint64_t bytes_ahead(std::uint64_t end, std::uint64_t gap_bytes) const noexcept;
+  task<void> read_index(file_window& file);
   void add(const page_header& header, std::uint64_t rows, bool continues_row);
 
   const leaf& column_;

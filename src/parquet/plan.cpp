@@ -1,7 +1,10 @@
 #include "parquet/plan.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <deque>
+#include <map>
+#include <mutex>
 #include <set>
 
 #include <fmt/format.h>
@@ -18,6 +21,10 @@ namespace levada::detail::parquet {
 namespace {
 
 constexpr std::size_t columns_located_at_once = 16;
+
+/// The columns of a split are shared among tasks, each with at least this much to decode.
+constexpr std::uint64_t least_bytes_a_task = std::uint64_t{2} << 20U;
+constexpr std::uint64_t most_column_tasks = 16;
 
 std::vector<std::uint64_t> rows_of_splits(const file_contents& file) {
   std::vector<std::uint64_t> rows(file.splits.size());
@@ -56,20 +63,26 @@ class parquet_plan final : public file_plan {
     }
   }
 
-  [[nodiscard]] task<void> locate(std::uint64_t split, byte_source& file) const override {
+  [[nodiscard]] task<std::vector<split_part>> locate(std::uint64_t split, byte_source& file,
+                                                     request_limits limits) const override {
+    if (split >= file_.splits.size() || is_whole(file_.splits[split])) {
+      co_return std::vector<split_part>();
+    }
     const row_split& rows = file_.splits[split];
-    for (std::size_t at = 0; !is_whole(rows) && at < read_leaves_.size();) {
+    for (std::size_t at = 0; at < read_leaves_.size();) {
       std::vector<task<void>> some;
       while (at < read_leaves_.size() && some.size() < columns_located_at_once) {
-        some.push_back(locate_column(rows, read_leaves_[at++], file));
+        some.push_back(locate_column(rows, read_leaves_[at++], file, limits.gap_bytes));
       }
       co_await levada::all(std::move(some));
     }
+    co_return parts_of(split);
   }
 
   void add_ranges(std::uint64_t split, std::vector<byte_range>& ranges) const override {
+    const row_split rows = split_at(split);
     for (const std::size_t index : read_leaves_) {
-      const page_range found = pages_of(file_.splits[split], index);
+      const page_range found = pages_of(rows, index);
       if (found.dictionary.size != 0) {
         ranges.push_back(found.dictionary);
       }
@@ -78,7 +91,8 @@ class parquet_plan final : public file_plan {
   }
 
   [[nodiscard]] std::uint64_t decoded_bytes(std::uint64_t split) const override {
-    return file_.splits[split].decoded_bytes;
+    const row_split rows = split_at(split);
+    return rows.decoded_bytes + rows.page_bytes;
   }
 
   [[nodiscard]] bool continues_group(std::uint64_t split) const override {
@@ -104,57 +118,132 @@ class parquet_plan final : public file_plan {
  private:
   class decoder final : public split_decoder {
    public:
-    explicit decoder(const parquet_plan& plan) : plan_(plan), pages_(plan.settings_.largest_page) {}
+    explicit decoder(const parquet_plan& plan) : plan_(plan) {}
 
-    void decode(std::uint64_t split, std::span<const std::string_view> blocks,
-                split_output& out) override {
-      const row_split& rows = plan_.file_.splits[split];
-      std::vector<column> columns;
-      for (const field& wanted : plan_.layout_) {
-        try {
-          columns.push_back(decode_column(rows, plan_.matched_[columns.size()], wanted, blocks));
-        } catch (const data_error& cause) {
-          fail_in_chunk(rows.group, wanted.name(), cause);
+    task<void> prepare(std::uint64_t split, std::span<const std::string_view> blocks) override {
+      rows_ = plan_.split_at(split);
+      jobs_.clear();
+      for (const offered_column* const source : plan_.matched_) {
+        column_job& job = jobs_.emplace_back();
+        if (source != nullptr && source->leaf_index) {
+          job.pages = plan_.pages_of(rows_, *source->leaf_index);
+          job.blocks = blocks.first(job.pages.dictionary.size != 0 ? 2 : 1);
+          blocks = blocks.subspan(job.blocks.size());
         }
+      }
+      next_job_ = 0;
+      const std::uint64_t count = std::min<std::uint64_t>(
+          {rows_.decoded_bytes / least_bytes_a_task, plan_.read_leaves_.size(), most_column_tasks});
+      std::vector<task<void>> workers;
+      while (workers.empty() || workers.size() < count) {
+        workers.push_back(take_jobs());
+      }
+      task<void> working = count <= 1 ? std::move(workers.front()) : levada::all(std::move(workers));
+      co_await std::move(working);
+    }
+
+    void decode(std::uint64_t /*split*/, std::span<const std::string_view> /*blocks*/,
+                split_output& out) override {
+      std::vector<column> columns;
+      for (column_job& job : jobs_) {
+        if (job.failure) {
+          fail_in_chunk(rows_.group, plan_.layout_[columns.size()].name(), *job.failure);
+        }
+        columns.push_back(std::move(*job.decoded));
       }
       out.add(record_batch(plan_.layout_, std::move(columns)));
     }
 
    private:
-    /// Removes its own blocks from the front of `blocks`.
-    column decode_column(const row_split& rows, const offered_column* source, const field& wanted,
-                         std::span<const std::string_view>& blocks) {
-      if (source == nullptr || !source->leaf_index) {
-        return constant_column(source != nullptr ? source->constant : std::nullopt, rows.rows,
-                               wanted, pages_.largest_column());
+    struct column_job {
+      page_range pages;
+      std::span<const std::string_view> blocks;
+      std::optional<column> decoded;
+      std::optional<data_error> failure;
+    };
+
+    /// A failure waits in its job, so that the error names the same column on any schedule.
+    task<void> take_jobs() {
+      page_opener opener(plan_.settings_.largest_page);
+      for (std::size_t at = next_job_++; at < jobs_.size(); at = next_job_++) {
+        try {
+          jobs_[at].decoded = decode_column(jobs_[at], plan_.matched_[at], plan_.layout_[at], opener);
+        } catch (const data_error& cause) {
+          jobs_[at].failure = cause;
+        }
+      }
+      co_return;
+    }
+
+    column decode_column(const column_job& job, const offered_column* source, const field& wanted,
+                         page_opener& opener) const {
+      if (job.blocks.empty()) {
+        return constant_column(source != nullptr ? source->constant : std::nullopt, rows_.rows,
+                               wanted, opener.largest_column());
       }
       const leaf& stored = plan_.file_.leaves[*source->leaf_index];
-      const row_group& group = plan_.file_.groups[rows.group];
-      const page_range found = plan_.pages_of(rows, *source->leaf_index);
+      const row_group& group = plan_.file_.groups[rows_.group];
+      const std::uint64_t end = rows_.first + rows_.rows;
       const wanted_rows some{
-          .blocks = blocks.first(found.dictionary.size != 0 ? 2 : 1),
-          .skipped = rows.first - found.rows_before,
-          .count = rows.rows,
-          .starts_chunk = found.starts_chunk,
-          .ends_chunk = rows.first + rows.rows == group.rows,
-          .share = static_cast<double>(rows.rows) / static_cast<double>(group.rows)};
-      blocks = blocks.subspan(some.blocks.size());
-      return assemble(decode_rows(stored, group.chunks[*source->leaf_index], some, pages_), stored,
+          .blocks = job.blocks,
+          .skipped = rows_.first - job.pages.rows_before,
+          .count = rows_.rows,
+          .starts_chunk = job.pages.starts_chunk,
+          .ends_chunk = end == group.rows,
+          .share = plan_.is_whole(rows_) ? 1 : plan_.map_of(rows_, *source->leaf_index).share_of_rows(rows_.first, end)};
+      return assemble(decode_rows(stored, group.chunks[*source->leaf_index], some, opener), stored,
                       wanted);
     }
 
     const parquet_plan& plan_;
-    page_opener pages_;
+    row_split rows_;
+    std::vector<column_job> jobs_;  // For each field.
+    std::atomic<std::size_t> next_job_{0};
   };
+
+  /// The numbers of parts follow those of the planned splits.
+  [[nodiscard]] row_split split_at(std::uint64_t number) const {
+    if (number < file_.splits.size()) {
+      return file_.splits[number];
+    }
+    const std::lock_guard lock(dividing_);
+    return parts_[number - file_.splits.size()];
+  }
+
+  /// Once its pages are located.
+  [[nodiscard]] std::vector<split_part> parts_of(std::uint64_t split) const {
+    const row_split& rows = file_.splits[split];
+    std::vector<page_load> loads;
+    for (const std::size_t index : read_leaves_) {
+      std::ranges::copy(map_of(rows, index).loads_of(rows.first, rows.first + rows.rows),
+                        std::back_inserter(loads));
+    }
+    const std::vector<row_split> parts = divide(rows, std::move(loads));
+    if (parts.empty()) {
+      return {};
+    }
+    const std::lock_guard lock(dividing_);
+    std::vector<split_part>& numbered = divided_[split];
+    for (const row_split& part : std::span(parts).subspan(numbered.size())) {
+      parts_.push_back(part);
+      numbered.push_back({file_.splits.size() + parts_.size() - 1, part.rows});
+    }
+    return numbered;
+  }
 
   [[nodiscard]] bool is_whole(const row_split& rows) const noexcept {
     return rows.rows == file_.groups[rows.group].rows;
   }
 
-  task<void> locate_column(const row_split& rows, std::size_t index, byte_source& file) const {
+  [[nodiscard]] page_map& map_of(const row_split& rows, std::size_t index) const {
+    return maps_[first_maps_[rows.group] + index];
+  }
+
+  task<void> locate_column(const row_split& rows, std::size_t index, byte_source& file,
+                           std::uint64_t gap_bytes) const {
     try {
-      co_await maps_[first_maps_[rows.group] + index].extend(file, rows.first + rows.rows,
-                                                             settings_.largest_page);
+      co_await map_of(rows, index).extend(file, rows.first + rows.rows,
+                                                             settings_.largest_page, gap_bytes);
     } catch (const data_error& cause) {
       fail_in_chunk(rows.group, file_.leaves[index].name, cause);
     }
@@ -164,7 +253,7 @@ class parquet_plan final : public file_plan {
     const column_chunk& chunk = file_.groups[rows.group].chunks[index];
     return is_whole(rows)
                ? page_range{{}, {chunk.offset, chunk.stored_bytes}, 0, true}
-               : maps_[first_maps_[rows.group] + index].find(rows.first, rows.first + rows.rows);
+               : map_of(rows, index).find(rows.first, rows.first + rows.rows);
   }
 
   const read_settings& settings_;
@@ -173,6 +262,9 @@ class parquet_plan final : public file_plan {
   // For each leaf of each row group that has several splits.
   mutable std::deque<page_map> maps_;
   std::vector<std::size_t> first_maps_;
+  mutable std::mutex dividing_;  // Guards the two below.
+  mutable std::vector<row_split> parts_;
+  mutable std::map<std::uint64_t, std::vector<split_part>> divided_;
 
   schema layout_;
   std::vector<const offered_column*> matched_;  // For each field.

@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include "parquet/bytes.hpp"
-#include "parquet/page_map.hpp"
 
 namespace levada::detail::parquet {
 namespace {
@@ -16,8 +15,10 @@ constexpr std::uint64_t usual_footer = std::uint64_t{64} << 10U;
 constexpr std::size_t most_splits = 4'000'000;
 
 /// What a split should take once decoded, when it is read in order and by index.
-constexpr double ordered_split_bytes = 8 << 20U;
-constexpr double indexed_split_bytes = 64 << 10U;
+constexpr std::uint64_t ordered_split_bytes = 8 << 20U;
+constexpr std::uint64_t indexed_split_bytes = 64 << 10U;
+/// What it may take for the sake of whole pages.
+constexpr std::uint64_t largest_split_bytes = 32 << 20U;
 
 /// Its bytes, and the eight that follow them.
 task<buffer> read_footer(byte_source& file) {
@@ -76,9 +77,10 @@ task<page_header> first_page(byte_source& file, const column_chunk& chunk, bool 
   const std::uint64_t end = chunk.offset + chunk.stored_bytes;
   // Some writers give the dictionary's offset as that of the data.
   std::uint64_t offset = of_data ? chunk.first_data_offset : chunk.offset;
+  file_window window(file);
   try {
     for (int tries = of_data ? 2 : 1; tries != 0 && offset < end; --tries) {
-      const page_header header = co_await read_page_header(file, offset, end);
+      const page_header header = co_await window.header_at(offset, end);
       if (header.has_data() == of_data) {
         co_return header;
       }
@@ -110,7 +112,7 @@ class split_planner {
       bytes += size;
       largest = group.chunks[at].plain_bytes > group.chunks[largest].plain_bytes ? at : largest;
     }
-    double step = rows * (indexed_ ? indexed_split_bytes : ordered_split_bytes) / bytes;
+    double step = rows * static_cast<double>(indexed_ ? indexed_split_bytes : ordered_split_bytes) / bytes;
     if (1.5 * step < rows && !group.chunks.empty()) {
       const column_chunk& chunk = group.chunks[largest];
       const bool is_flat = file_.leaves[largest].highest_repetition() == 0;
@@ -120,24 +122,55 @@ class split_planner {
                              : rows * share_of(page.entries, chunk.entries);
         page_bytes_ = std::min<std::uint64_t>(page.plain_bytes + page.stored_bytes, UINT32_MAX);
       }
-      step = in_whole_pages(step, rows * ordered_split_bytes / bytes, is_flat);
+      // Other columns make a split larger than its page, so that one must be most of the group.
+      if (is_flat && page_bytes_ > largest_split_bytes && 1.5 * static_cast<double>(chunk.plain_bytes) > bytes) {
+        const bool is_done = co_await add_each_page(number, largest, bytes);
+        if (is_done) {
+          co_return;
+        }
+      }
+      step = in_whole_pages(step, rows * largest_split_bytes / bytes, is_flat);
     }
     const auto length = 1.5 * step < rows
                             ? std::max<std::uint64_t>(static_cast<std::uint64_t>(step), 1)
                             : group.rows;
-    if ((group.rows - 1) / length >= most_splits - file_.splits.size()) {
-      throw data_error(
-          fmt::format("a file must have at most {} splits, but has more", most_splits));
-    }
+    require_room(((group.rows - 1) / length) + 1);
     for (std::uint64_t first = 0; first < group.rows; first += length) {
       const std::uint64_t count = std::min(length, group.rows - first);
       const double share = std::min(bytes * share_of(count, group.rows), 0x1p60);
-      file_.splits.push_back(
-          {number, first, count, static_cast<std::uint64_t>(share) + page_bytes_});
+      file_.splits.push_back({number, first, count, static_cast<std::uint64_t>(share), page_bytes_});
     }
   }
 
  private:
+  void require_room(std::uint64_t splits) const {
+    if (splits > most_splits - file_.splits.size()) {
+      throw data_error(
+          fmt::format("a file must have at most {} splits, but has more", most_splits));
+    }
+  }
+
+  /// Pages as large as DuckDB's are few, and too dear to decompress twice, so each is a split.
+  /// False if the column is damaged, which decoding reports.
+  task<bool> add_each_page(std::size_t number, std::size_t index, double bytes) {
+    const row_group& group = file_.groups[number];
+    page_map pages(file_.leaves[index], group.chunks[index], group.rows);
+    try {
+      co_await pages.extend(source_, group.rows, UINT64_MAX, 0);
+    } catch (const data_error&) {
+      co_return false;
+    }
+    const row_split whole{.group = number, .rows = group.rows};
+    std::vector<row_split> parts = divide(whole, pages.loads_of(0, group.rows));
+    require_room(parts.size());
+    const double scale = bytes / static_cast<double>(group.chunks[index].plain_bytes);
+    for (row_split& each : parts) {
+      each.decoded_bytes = static_cast<std::uint64_t>(scale * static_cast<double>(each.decoded_bytes));
+      file_.splits.push_back(each);
+    }
+    co_return !parts.empty();
+  }
+
   task<double> decoded_size(std::size_t index, const column_chunk& chunk) {
     const auto entries = static_cast<double>(chunk.entries);
     if (const std::size_t width = file_.leaves[index].width; width != 0) {
@@ -158,13 +191,13 @@ class split_planner {
   /// A page that two splits share is decompressed twice. Pages of lists end at no known row, so
   /// there a split takes several. A page that is stored much smaller than it decodes, as with a
   /// dictionary, is cheap to share and too large to take whole.
-  [[nodiscard]] double in_whole_pages(double step, double ordered_step,
+  [[nodiscard]] double in_whole_pages(double step, double longest_step,
                                       bool is_flat) const noexcept {
     if (page_rows_ < 1) {
       return step;
     }
     const double pages = std::max(std::round(step / page_rows_), is_flat || indexed_ ? 1.0 : 3.0);
-    return std::min(pages * page_rows_, 4 * ordered_step);
+    return std::min(pages * page_rows_, longest_step);
   }
 
   byte_source& source_;
@@ -177,6 +210,28 @@ class split_planner {
 };
 
 }  // namespace
+
+std::vector<row_split> divide(const row_split& split, std::vector<page_load> loads) {
+  std::ranges::stable_sort(loads, {}, &page_load::first_row);
+  std::vector<row_split> parts{{.group = split.group, .first = split.first}};
+  std::uint64_t total = 0;
+  std::uint64_t largest_page = 0;
+  for (const page_load& load : loads) {
+    if (row_split& last = parts.back();
+        load.first_row != last.first && last.decoded_bytes >= ordered_split_bytes) {
+      last.rows = load.first_row - last.first;
+      parts.push_back({.group = split.group, .first = load.first_row});
+    }
+    parts.back().decoded_bytes += load.bytes;
+    parts.back().page_bytes = std::max(parts.back().page_bytes, load.page_bytes);
+    total += load.bytes;
+    largest_page = std::max(largest_page, load.page_bytes);
+  }
+  parts.back().rows = split.first + split.rows - parts.back().first;
+  const std::uint64_t planned = std::max(split.decoded_bytes, ordered_split_bytes);
+  const bool fits = total <= 2 * planned && largest_page <= planned + split.page_bytes;
+  return fits ? std::vector<row_split>() : parts;
+}
 
 void fail_in_chunk(std::size_t group, std::string_view column, const data_error& cause) {
   throw data_error(

@@ -212,7 +212,8 @@ void ordered_queue::add(std::unique_ptr<queue_entry> entry) {
 
 // The workers' side.
 
-/// The first entry always starts, so the consumer never waits for memory that only it can free.
+/// The entry that the consumer needs always starts, so it never waits for memory that only it can
+/// free.
 queue_entry* ordered_queue::claim_work() noexcept {
   if (waiting_.empty() || workers_ >= worker_limit_) {
     return nullptr;
@@ -222,8 +223,16 @@ queue_entry* ordered_queue::claim_work() noexcept {
       std::min(saturating_product(bytes_each_, entry->count), std::max(call_bytes_, bytes_each_));
   const std::uint64_t growth = entry->growth != 0 ? entry->growth : guess;
   const memory_budget& budget = context_.memory;
-  if (entry != entries_.front().get() && saturating_sum(budget.taken(), growth) >
-                                             saturating_sum(budget.limit(), budget.limit() / 16)) {
+  const auto is_it = [entry](const auto& each) { return each.get() == entry; };
+  const bool is_needed = is_it(entries_.front()) && (consumer_waits_ || options_.keeps_one);
+  if (!is_needed && saturating_sum(budget.taken(), growth) >
+                                      saturating_sum(budget.limit(), budget.limit() / 16)) {
+    return nullptr;
+  }
+  // `insert_after` may have added more entries than the queue is to work ahead.
+  if (const auto most = static_cast<std::ptrdiff_t>(options_.most_entries.value());
+      entries_.size() > options_.most_entries &&
+      std::none_of(entries_.begin(), entries_.begin() + most, is_it)) {
     return nullptr;
   }
   reserve(*entry, growth);

@@ -81,8 +81,8 @@ struct queue_options {
   natural parallel = 1;
   /// False lets an entry that needed work overtake those that are not finished.
   bool ordered = true;
-  /// At the memory limit it still keeps one entry ahead. Otherwise it then reads only while its
-  /// consumer waits.
+  /// At the memory limit it still keeps one entry ahead. Otherwise it then reads and works only
+  /// while its consumer waits.
   bool keeps_one = true;
   /// Null for a queue that statistics do not show.
   stage_counters* counters = nullptr;

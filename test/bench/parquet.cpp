@@ -16,9 +16,10 @@ namespace {
 constexpr std::uint64_t table_rows = 8'000'000;
 constexpr std::uint64_t token_rows = 1'600'000;
 
-levada::task<std::uint64_t> sum_ids(levada::reader<levada::record> rows, std::size_t size = 256) {
+levada::task<std::uint64_t> sum_ids(levada::reader<levada::record> rows, std::size_t size = 256,
+                                    levada::open_options options = {}) {
   std::uint64_t sum = 0;
-  auto batches = (rows | levada::batch(size)).open();
+  auto batches = (rows | levada::batch(size)).open(options);
   while (const auto batch = co_await batches.next()) {
     const auto ids = (*batch)["id"].values<std::int64_t>();
     sum += static_cast<std::uint64_t>(std::accumulate(ids.begin(), ids.end(), 0L));
@@ -55,6 +56,18 @@ int main(int argc, char** argv) {
   for (const std::size_t times : {1, 10}) {
     runtime.block_on(sum_ids(levada::read_parquet(std::vector(times, table))));
     fmt::print("  the table {:>2} times{:>9.1f} MB\n", times, peak_megabytes());
+  }
+
+  if (argc > 1 && std::string_view(argv[1]) == "large") {  // Only on request: it writes 4.5 GB.
+    peer.ask("large " + folder);
+    fmt::print("\na row group of 2.1 GB, under a limit of 256 MiB\n");
+    for (const char* const name : {"pyarrow", "pyarrow-sorted", "duckdb-sorted"}) {
+      std::ofstream("/proc/self/clear_refs") << 5;  // Starts the peak anew.
+      const auto rows = levada::read_parquet(fmt::format("{}/{}.parquet", folder, name));
+      const double seconds = levada::bench::seconds_of(
+          [&] { runtime.block_on(sum_ids(rows, 256, {.memory_limit = 256 << 20})); });
+      fmt::print("  {:<18}{:>9.1f} MB{:>9.1f} s\n", name, peak_megabytes(), seconds);
+    }
   }
 
   const levada::bench::suite suite(argc, argv);

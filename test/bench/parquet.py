@@ -1,4 +1,4 @@
-"""The peers of parquet.cpp. Each line of input is a peer and a file, or "write" and a folder.
+"""The peers of parquet.cpp. Each line of input is a peer and a file, or what to write and where.
 
 Each line of output is the sum of the column "id" and the seconds of one run, which decodes every
 column. The first request tries all of the peer's ways to read, and later ones use the quickest.
@@ -42,6 +42,23 @@ def write_files(folder: Path) -> int:
     return 0
 
 
+def write_large_groups(folder: Path) -> int:
+    """A million texts of about 2 KB, as they come and sorted by length."""
+    if (folder / "duckdb-sorted.parquet").exists():
+        return 0
+    random = np.random.default_rng(0)
+    count = 1_000_000
+    lengths = random.lognormal(7.15, 1, count).astype(np.int64)
+    letters = np.resize(random.integers(97, 105, 50_000_003, dtype=np.uint8), lengths.sum())
+    for name, sizes in (("pyarrow", lengths), ("pyarrow-sorted", np.sort(lengths))):
+        offsets = pa.py_buffer(np.concatenate([[0], np.cumsum(sizes)]))
+        texts = pa.LargeStringArray.from_buffers(count, offsets, pa.py_buffer(letters))
+        rows = pa.table({"id": np.arange(count), "text": texts})
+        pyarrow.parquet.write_table(rows, folder / f"{name}.parquet", row_group_size=count)
+    duckdb.from_arrow(rows).write_parquet(f"{folder}/duckdb-sorted.parquet", row_group_size=count)
+    return 0
+
+
 def sum_arrow(batches: Iterable[Any]) -> int:
     return sum(pyarrow.compute.sum(each["id"]).as_py() for each in batches)
 
@@ -54,6 +71,7 @@ def sum_polars(frames: Iterable[polars.DataFrame]) -> int:
 def quickest_run(peer: str, path: str) -> Run:
     ways: dict[str, list[Run]] = {
         "write": [lambda: write_files(Path(path))],
+        "large": [lambda: write_large_groups(Path(path))],
         "polars": [
             lambda: sum_polars([polars.read_parquet(path)]),
             lambda: sum_polars(polars.scan_parquet(path).collect_batches()),

@@ -244,6 +244,14 @@ class PeersTest(unittest.TestCase):
         self.check_read(self.path, table)
         self.check_read(self.path, table, "--indexed")
 
+    def test_it_divides_a_row_group_that_is_sorted_by_length(self):
+        texts = [f"{n}" + "x" * (1 if n < 60_000 else 100_000) for n in range(60_300)]
+        lists = [[n] * (n % 3 if n < 60_000 else 3000) for n in range(60_300)]
+        table = pa.table({"text": pa.array(texts, pa.binary()), "list": lists})
+        pq.write_table(table, self.path, write_batch_size=4, use_dictionary=False)
+        self.levada("convert", self.path, "-o", self.ours, "--compression", "none")
+        self.assertEqual(pq.read_table(self.ours).cast(table.schema), table)
+
     def test_rare_types_keep_their_meaning(self):
         table = pa.table(
             {

@@ -117,6 +117,33 @@ BOOST_AUTO_TEST_CASE(it_fetches_only_the_columns_and_the_pages_that_it_needs) {
   BOOST_TEST(bytes_read_from(*store) < 330'000U);
 }
 
+BOOST_AUTO_TEST_CASE(a_row_group_whose_long_rows_lie_together_keeps_to_the_limit) {
+  const temporary_folder folder;
+  constexpr std::int64_t short_rows = 60'000;
+  const auto make = [](std::int64_t n) {
+    const std::string bytes = std::to_string(n) + std::string(n < short_rows ? 1 : 100'000, 'x');
+    return record().set("n", n).set("bytes", std::as_bytes(std::span(bytes)));
+  };
+  const reader<record> made = levada::range(short_rows + 300) | levada::map(make);
+  runtime threads({.threads = 3});
+  threads.block_on(write_parquet(made, folder / "a", {.compression = "snappy"}));
+  const reader<record> stored = read_parquet(folder / "a");
+
+  auto batches = threads.iterate(stored | levada::batch(20), {.memory_limit = 12 << 20});
+  auto wanted = threads.iterate(made | levada::batch(20));
+  for (const record_batch& batch : wanted) {
+    BOOST_TEST((batches.next() == batch));
+  }
+  BOOST_TEST(!batches.next());
+  BOOST_TEST(batches.stats().peak_bytes < 20U << 20U);  // Its last split has 30 MB.
+
+  const auto some = [&](const reader<record>& rows) {
+    const auto far = rows | levada::skip(short_rows - 20) | levada::permute() | levada::take(6);
+    return threads.block_on(levada::collect(far));
+  };
+  BOOST_TEST((some(stored) == some(made)));
+}
+
 LEVADA_TEST(it_is_permuted_and_sharded_as_any_indexed_reader_is) {
   const temporary_folder folder;
   const reader<record> numbers =

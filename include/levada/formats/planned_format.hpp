@@ -47,6 +47,13 @@ struct byte_range {
   std::uint64_t size = 0;
 };
 
+/// Neighbouring rows of a split that turns out too large. They are a split of their own, with a
+/// number that the plan chooses.
+struct split_part {
+  std::uint64_t number = 0;
+  std::uint64_t rows = 0;
+};
+
 /// Takes the rows of a split in order: records, batches and failures, in any mix.
 class split_output {
  public:
@@ -71,6 +78,11 @@ class split_output {
 class split_decoder {
  public:
   virtual ~split_decoder() = default;
+
+  /// Awaited before each `decode`, with the same arguments. Here a decoder may spread the work of
+  /// one split over several tasks. It fails as `decode` does.
+  [[nodiscard]] virtual task<void> prepare(std::uint64_t split,
+                                           std::span<const std::string_view> blocks);
 
   /// Adds a record or a failure to `out` for each row of the split. `blocks` has the bytes of each
   /// of its ranges. They last until this returns, and 64 more bytes may be read after each.
@@ -99,7 +111,10 @@ class file_plan {
 
   /// For a format that finds a split's bytes only by reading more, such as the headers of pages.
   /// It is awaited before each fetch of the split. A `data_error` fails every row of the split.
-  [[nodiscard]] virtual task<void> locate(std::uint64_t split, byte_source& file) const;
+  /// It gives nothing, or else the parts to fetch in the split's place, the same every time.
+  /// Where `limits.gap_bytes` says that requests are dear, read ahead: the fetch reuses the bytes.
+  [[nodiscard]] virtual task<std::vector<split_part>> locate(std::uint64_t split, byte_source& file,
+                                                             request_limits limits) const;
 
   /// Appends the ranges that the split needs, such as those of the wanted columns. Before `locate`
   /// they are only counted against the memory limit, so an estimate of their sizes will do.

@@ -5,6 +5,7 @@ sources += files(
   'planned_source.cpp',
   'planned_stage.cpp',
   'planning.cpp',
+  'remembering_source.cpp',
   'row_order.cpp',
   'split_fetcher.cpp',
 )

@@ -23,9 +23,14 @@ class planned_entry final : public queue_entry {
  public:
   explicit planned_entry(split_fetcher& fetcher) noexcept : fetcher_(fetcher) { needs_work = true; }
 
-  task<void> work(ordered_queue& /*queue*/) override {
-    runs = co_await fetcher_.fetch(wanted);
-    wanted = std::vector<row_span>();
+  task<void> work(ordered_queue& queue) override {
+    if (has_parts_) {
+      pass_on(queue, affordable_spans());
+    }
+    fetch_result result = co_await fetcher_.fetch(wanted);
+    runs = std::move(result.runs);
+    wanted = std::move(result.divided);
+    pass_on(queue, 0);
     bytes = sizeof(*this);
     for (const fetched_run& each : runs) {
       bytes += sizeof(each) + each.records.bytes() + (each.columns ? each.columns->byte_size() : 0);
@@ -36,7 +41,36 @@ class planned_entry final : public queue_entry {
   std::deque<fetched_run> runs;
 
  private:
+  /// How many of the wanted spans fit into what the queue has reserved: at least one.
+  [[nodiscard]] std::size_t affordable_spans() const {
+    fetch_tally tally;
+    std::size_t spans = 0;
+    for (std::uint64_t cost = 0; spans < wanted.size(); ++spans) {
+      cost = saturating_sum(cost, fetcher_.cost_of(wanted[spans], tally));
+      if (cost > growth && spans != 0) {
+        break;
+      }
+    }
+    return spans;
+  }
+
+  /// Leaves all but the first `kept` spans to a new entry, which starts when there is memory.
+  void pass_on(ordered_queue& queue, std::size_t kept) {
+    if (kept == wanted.size()) {
+      return;
+    }
+    auto rest = std::make_unique<planned_entry>(fetcher_);
+    rest->wanted.assign(wanted.begin() + static_cast<std::ptrdiff_t>(kept), wanted.end());
+    wanted.resize(kept);
+    fetch_tally tally;
+    rest->growth = fetcher_.cost_of(rest->wanted.front(), tally);
+    rest->has_parts_ = true;
+    rest->count = std::exchange(count, 0);
+    queue.insert_after(*this, std::move(rest));
+  }
+
   split_fetcher& fetcher_;
+  bool has_parts_ = false;  // It may want more than its `growth` allows for.
 };
 
 /// Goes through the wanted rows, and groups them into entries.
@@ -213,7 +247,7 @@ class planned_stage final : public stage {
       cursor_.move_to(next_, wanted_);
       queue_.emplace(
           context(), cursor_,
-          queue_options{.most_entries = fetcher_.most_calls(), .parallel = fetcher_.most_calls()});
+          queue_options{.most_entries = fetcher_.most_calls(), .parallel = fetcher_.most_calls(), .keeps_one = false});
       queue_->start();
       has_read_ = true;
     }

@@ -12,12 +12,12 @@
 #include <levada/io/detail/read_together.hpp>
 
 #include "formats/index/frame_reads.hpp"
+#include "formats/index/remembering_source.hpp"
 #include "formats/reading/file_error.hpp"
 
 namespace levada::detail {
 namespace {
 
-constexpr std::size_t most_fetches = 8;
 constexpr std::size_t most_requests_in_fetch = 64;
 constexpr std::uint64_t zstd_state_bytes = std::uint64_t{256} << 10U;
 
@@ -34,7 +34,7 @@ std::exception_ptr wrong_row_count(const file_split& split, std::size_t count) {
 std::size_t files_to_keep_open() noexcept {
   rlimit limits{};
   ::getrlimit(RLIMIT_NOFILE, &limits);
-  return std::clamp<std::size_t>(limits.rlim_cur / 4, most_fetches, 1024);
+  return std::clamp<std::size_t>(limits.rlim_cur / 4, 8, 1024);
 }
 
 }  // namespace
@@ -80,7 +80,10 @@ class split_fetcher::call {
       }
       each.failure = failure;
       if (planned.locates && !failure) {
-        each.failure = co_await locate(*planned.plan, each.rows->split.number);
+        each.failure = co_await locate(*planned.plan, each);
+      }
+      if (is_divided_) {
+        continue;
       }
       needed.clear();
       planned.plan->add_ranges(each.rows->split.number, needed);
@@ -99,7 +102,36 @@ class split_fetcher::call {
         tables_.resize(ranges_.size(), &planned.frames);
       }
     }
-    co_await read_listed();
+    if (!is_divided_) {
+      co_await read_listed();
+    }
+  }
+
+  [[nodiscard]] bool is_divided() const noexcept { return is_divided_; }
+
+  /// The wanted rows, with each span cut where its split has been divided.
+  [[nodiscard]] std::vector<row_span> divided() const {
+    std::vector<row_span> spans;
+    for (std::size_t at = 0; at < wanted_.size(); ++at) {
+      const row_span& rows = wanted_[at];
+      const std::vector<split_part>& parts = splits_[split_numbers_[at]].parts;
+      if (parts.empty()) {
+        spans.push_back(rows);
+      }
+      for (std::uint64_t start = 0; const split_part& part : parts) {
+        const std::uint64_t first = std::max(start, rows.first);
+        const std::uint64_t end = std::min(start + part.rows, rows.first + rows.count);
+        if (first < end) {
+          spans.push_back({.file = rows.file,
+                           .split = {part.number, rows.split.first_row + start, part.rows},
+                           .first = first - start,
+                           .count = end - first,
+                           .ordinal = rows.ordinal + (first - rows.first)});
+        }
+        start += part.rows;
+      }
+    }
+    return spans;
   }
 
   task<void> fetch_links() {
@@ -126,7 +158,7 @@ class split_fetcher::call {
   }
 
   /// Decodes each split once, all into one sequence of elements.
-  void decode() {
+  task<void> decode() {
     const format_pass pass(source_.elements(), owner_.gate_);
     parsed_split parsed(owner_.columns_, &pass);
     parsed.links().swap(links_);
@@ -149,6 +181,9 @@ class split_fetcher::call {
       try {
         if (std::exchange(decoder_file, each.rows->file) != each.rows->file || !decoder) {
           decoder = source_[decoder_file].plan->make_decoder();
+        }
+        if (source_[decoder_file].locates) {
+          co_await decoder->prepare(each.rows->split.number, blocks);
         }
         decoder->decode(each.rows->split.number, blocks, parsed);
         if (const std::size_t count = parsed.size() - each.start; count != each.rows->split.rows) {
@@ -196,12 +231,13 @@ class split_fetcher::call {
     std::size_t range_count = 0;
     std::size_t start = 0;  // Among the decoded elements.
     std::exception_ptr failure = nullptr;
+    std::vector<split_part> parts = {};
   };
 
   /// Adds the file to `files_`, or gives the failure. If descriptors are lacking, it lets go of all
   /// that it can, and tries again for as long as other calls may still do so.
   task<std::exception_ptr> open(std::size_t file) {
-    if (files_.size() >= std::max<std::size_t>(owner_.most_kept_.load() / most_fetches, 1)) {
+    if (files_.size() >= std::max<std::size_t>(owner_.most_kept_.load() / owner_.most_calls_, 1)) {
       co_await read_listed();
     }
     std::shared_ptr<byte_source> opened = owner_.find_kept(file);
@@ -225,6 +261,9 @@ class split_fetcher::call {
       owner_.keep_fewer();
       co_await levada::sleep_for(std::chrono::milliseconds(1));
     }
+    if (source_[file].locates && owner_.limits_.gap_bytes != 0) {
+      opened = std::make_shared<remembering_source>(std::move(opened));
+    }
     files_.push_back(std::move(opened));
     if (files_.size() == 1) {
       ++owner_.calls_with_files_;
@@ -233,16 +272,35 @@ class split_fetcher::call {
   }
 
   /// In the file that was opened last. Gives the failure, if any.
-  task<std::exception_ptr> locate(const file_plan& plan, std::uint64_t split) {
+  task<std::exception_ptr> locate(const file_plan& plan, needed_split& each) {
+    const file_split& split = each.rows->split;
+    auto* const memory = dynamic_cast<remembering_source*>(files_.back().get());
+    if (memory != nullptr) {
+      memory->keep_reads(true);
+    }
     try {
-      co_await plan.locate(split, *files_.back());
+      each.parts = co_await plan.locate(split.number, *files_.back(), owner_.limits_);
     } catch (const error&) {
       co_return std::current_exception();
     }
+    std::uint64_t rows = 0;
+    for (const split_part& part : each.parts) {
+      rows = saturating_sum(rows, part.rows);
+    }
+    if (!each.parts.empty() && rows != split.rows) {
+      each.parts.clear();
+      co_return wrong_row_count(split, rows);
+    }
+    is_divided_ = is_divided_ || !each.parts.empty();
     co_return nullptr;
   }
 
   task<void> read_listed() {
+    for (const std::shared_ptr<byte_source>& file : files_) {
+      if (auto* const memory = dynamic_cast<remembering_source*>(file.get())) {
+        memory->keep_reads(false);
+      }
+    }
     const std::span<source_range> ranges = std::span(ranges_).subspan(ranges_read_);
     const std::size_t first = std::exchange(ranges_read_, ranges_.size());
     if (tables_.size() > first) {
@@ -316,6 +374,7 @@ class split_fetcher::call {
   std::span<const row_span> wanted_;
   std::vector<needed_split> splits_;        // In the order of the files.
   std::vector<std::size_t> split_numbers_;  // For each of `wanted_`.
+  bool is_divided_ = false;
 
   std::vector<std::shared_ptr<byte_source>> files_;  // Those of the ranges that are still to read.
   std::vector<source_range> ranges_;
@@ -335,8 +394,7 @@ split_fetcher::split_fetcher(const planned_source& source, bool columns, stream_
       columns_(columns),
       gate_(context.gate),
       limits_(source.files().store()->limits()),
-      most_calls_(std::clamp<std::size_t>(
-          limits_.requests, 1, std::min(context.executor->concurrency() + 2, most_fetches))),
+      most_calls_(std::clamp<std::size_t>(limits_.requests, 1, context.executor->concurrency() + 2)),
       most_kept_(files_to_keep_open()) {
   limits_.requests = std::min(limits_.requests / most_calls_, most_requests_in_fetch);
 }
@@ -386,12 +444,18 @@ bool split_fetcher::shares_frame(const row_span& rows, fetch_tally& tally) const
   return planned.frames.frame_at(tally.ranges.front().offset) == tally.frame->second;
 }
 
-task<std::deque<fetched_run>> split_fetcher::fetch(std::span<const row_span> wanted) {
+task<fetch_result> split_fetcher::fetch(std::span<const row_span> wanted) {
   call work(*this, wanted);
+  fetch_result result;
   co_await work.read();
+  if (work.is_divided()) {
+    result.divided = work.divided();
+    co_return result;
+  }
   co_await work.fetch_links();
-  work.decode();
-  co_return work.select();
+  co_await work.decode();
+  result.runs = work.select();
+  co_return result;
 }
 
 task<std::shared_ptr<byte_source>> split_fetcher::open(std::size_t file) {

@@ -21,6 +21,12 @@ struct fetched_run {
   bool breaks = false;  ///< The failure is not that of one record.
 };
 
+struct fetch_result {
+  std::deque<fetched_run> runs;
+  /// In place of the runs, if a plan has divided a split: the wanted rows again, by its parts.
+  std::vector<row_span> divided;
+};
+
 /// What the splits of one fetch share, as far as they have been costed.
 struct fetch_tally {
   std::vector<byte_range> ranges;  ///< Scratch memory.
@@ -44,7 +50,7 @@ class split_fetcher {
   /// Whether the split of `rows` starts in the zstd frame in which the one before ends.
   [[nodiscard]] bool shares_frame(const row_span& rows, fetch_tally& tally) const;
 
-  task<std::deque<fetched_run>> fetch(std::span<const row_span> wanted);
+  task<fetch_result> fetch(std::span<const row_span> wanted);
 
  private:
   class call;
