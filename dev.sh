@@ -47,6 +47,7 @@ build_packages=(
   "libboost$boost-dev" "libboost-json$boost-dev" "libboost-test$boost-dev"
   liburing-dev libfmt-dev libisal-dev libzstd-dev libsimdjson-dev libprotozero-dev libcli11-dev
   libbz2-dev liblzma-dev liblz4-dev libzip-dev libsnappy-dev libbrotli-dev
+  libcurl4-openssl-dev libssl-dev libpugixml-dev
 )
 test_packages=(libopenmpi-dev openmpi-bin dataset-fashion-mnist graphviz zstd libsqlite3-dev
   python3-venv)

@@ -64,6 +64,7 @@
 #include <levada/reader/reader.hpp>
 #include <levada/reader/stats.hpp>
 #include <levada/reader/stream.hpp>
+#include <levada/remote/storage.hpp>
 #include <levada/runtime/runtime.hpp>
 #include <levada/runtime/simulation.hpp>
 #include <levada/stages/arrow.hpp>

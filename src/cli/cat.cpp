@@ -12,7 +12,7 @@ namespace levada::cli {
 namespace {
 
 task<void> run_cat(const invocation& call) {
-  const detail::named_input input = input_of(call);
+  const detail::named_input input = co_await input_of(call);
   detail::settings reading = call.given;
   if (std::ranges::count(input.format->read_options, "nested", &detail::option_entry::name) == 0) {
     reading.erase("nested");  // It is for the output alone.

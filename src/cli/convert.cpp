@@ -27,7 +27,7 @@ process_rank rank_of(const settings& given) {
 void report_written(const detail::output_plan& output, const write_summary& written,
                     const settings& given) {
   if (is_watched(given) && output.path != "-") {
-    note(fmt::format("{} has {} in {} ({})", output.path, counted(written.records, "record"),
+    note(fmt::format("{} has {} in {} ({})", output.name(), counted(written.records, "record"),
                      counted(written.files, "file"), size_in_words(written.bytes)));
   }
   std::error_code unreadable;
@@ -47,11 +47,11 @@ task<void> run_convert(const invocation& call) {
   if (place.world > 1 && (given.has("distinct") || given.has("distinct_by"))) {
     throw usage_error("--distinct and --distinct-by must see every record, so run one process");
   }
-  const detail::named_input input(call.operands, given);
+  const detail::named_input input = co_await detail::find_input(call.operands, given);
   const detail::file_conversion part = detail::plan_conversion(input, *output, given, place);
   if (place.world > 1 && !given.get<bool>("quiet")) {
     note(fmt::format("rank {} of {} converts its share of {} to {}", place.rank, place.world,
-                     counted(input.files.size(), "file"), part.output.path));
+                     counted(input.files.size(), "file"), part.output.name()));
   }
 
   const error_tally errors(given);
@@ -74,7 +74,7 @@ std::vector<option_group> convert_options() {
       detail::format_names(detail::format_use::writing) + "; by default the name decides";
   option_group writing{
       "Writing",
-      {{"output", option_kind::text, "The file to write, or -; .gz and .zst compress", 'o'},
+      {{"output", option_kind::text, "The file or URL to write, or -; .gz and .zst compress", 'o'},
        {"to", option_kind::text, to_help},
        {"output_separator", option_kind::text, "For CSV: the character between fields"}}};
   for (const detail::format_entry& format : detail::format_catalog()) {

@@ -11,7 +11,7 @@ namespace {
 
 task<void> run_count(const invocation& call) {
   refuse_to_follow(call, "count");
-  const detail::named_input input = input_of(call);
+  const detail::named_input input = co_await input_of(call);
   const reader<record> files = input.read(call.given);
   const error_tally errors(call.given);
   std::optional<std::uint64_t> count;

@@ -60,7 +60,7 @@ task<void> print_shortened(record element) {
 
 task<void> run_inspect(const invocation& call) {
   refuse_to_follow(call, "inspect");
-  const detail::named_input input = input_of(call);
+  const detail::named_input input = co_await input_of(call);
   const reader<record> files = input.read(call.given);
   const detail::source_description source = co_await detail::describe_source(files);
   co_await print(fmt::format("format: {}\nfiles: {}\ncompression: {}\nschema:\n{}first records:\n",

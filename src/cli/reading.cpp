@@ -48,10 +48,10 @@ std::vector<option_group> with_reading_options(std::vector<option_group> own) {
   return own;
 }
 
-detail::named_input input_of(const invocation& call) {
-  detail::named_input input(call.operands, call.given);
+task<detail::named_input> input_of(const invocation& call) {
+  detail::named_input input = co_await detail::find_input(call.operands, call.given);
   detail::refuse_foreign_options(call.given, *input.format, nullptr);
-  return input;
+  co_return input;
 }
 
 void refuse_to_follow(const invocation& call, std::string_view command) {

@@ -13,7 +13,7 @@
 namespace levada::cli {
 
 inline constexpr std::string_view paths_help =
-    "Files, globs, ranges such as 'a-{00..15}.tar', or - for standard input";
+    "Files or URLs, globs, ranges such as 'a-{00..15}.tar', or - for standard input";
 
 inline constexpr option_entry take_option{"take", option_kind::count, "Stop after so many records"};
 
@@ -21,7 +21,7 @@ inline constexpr option_entry take_option{"take", option_kind::count, "Stop afte
 std::vector<option_group> with_reading_options(std::vector<option_group> own);
 
 /// The files that a subcommand without an output is to read.
-detail::named_input input_of(const invocation& call);
+task<detail::named_input> input_of(const invocation& call);
 
 /// Throws a `usage_error` if `command` was given `--follow`.
 void refuse_to_follow(const invocation& call, std::string_view command);

@@ -12,7 +12,8 @@ namespace {
 
 task<void> run_stats(const invocation& call) {
   refuse_to_follow(call, "stats");
-  const reader<record> files = input_of(call).read(call.given);
+  const detail::named_input input = co_await input_of(call);
+  const reader<record> files = input.read(call.given);
   const error_tally errors(call.given);
   std::optional<detail::table_summary> summary;
   task<void> work = detail::await_into(detail::summarise(errors.records_of(files)), summary);

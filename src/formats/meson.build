@@ -21,6 +21,7 @@ sources = files(
   'parsed_split.cpp',
   'paths.cpp',
   'planned_format.cpp',
+  'storage_choice.cpp',
   'streamed.cpp',
   'text.cpp',
   'array/array_format.cpp',

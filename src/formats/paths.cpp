@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include <levada/base/rank.hpp>
@@ -6,6 +8,7 @@
 #include <levada/stages/indexed.hpp>
 
 #include "formats/reading/file_list.hpp"
+#include "formats/storage_choice.hpp"
 
 namespace levada {
 
@@ -35,7 +38,14 @@ paths paths::on(std::shared_ptr<storage> store) const {
 }
 
 std::shared_ptr<storage> detail::paths_access::storage_of(const paths& files) {
-  return files.storage_ ? files.storage_ : local_storage();
+  if (files.storage_) {
+    return files.storage_;
+  }
+  const std::string_view first = files.entries_.empty() ? std::string_view() : files.entries_.front();
+  if (std::ranges::count(files.entries_, !is_url(first), &is_url) != 0) {
+    throw usage_error("a reader's paths must be all local or all URLs; join two readers with concat");
+  }
+  return storage_for(first);
 }
 
 reader<std::string> list_files(const paths& files) {
@@ -49,7 +59,7 @@ reader<std::string> list_files(const paths& files) {
     return found->is_known_to(sizes) ? detail::recipe_of(indices())->arguments
                                      : std::string(detail::unlisted_files);
   };
-  numbers.prepare = [found](const detail::opening& /*how*/) { return found->list(); };
+  numbers.prepare = [found](const detail::opening& how) { return found->list(how.context); };
   numbers.size = [found] {
     return found->listed() ? std::optional<std::uint64_t>(found->own().size()) : std::nullopt;
   };

@@ -88,7 +88,8 @@ class pattern_tally {
   }
 
   [[nodiscard]] bool has_wildcard(const std::string& text) const noexcept {
-    return text.find_first_of(glob_characters, literal_) != std::string::npos;
+    return is_http_url(text) ? without_query(text).find('*') != std::string::npos
+                             : text.find_first_of(glob_characters, literal_) != std::string::npos;
   }
 
   /// What every file of a text with a wildcard starts with.
@@ -102,7 +103,8 @@ class pattern_tally {
     if (found) {
       matched_ = true;
     } else if (!has_wildcard(text)) {
-      throw_not_found(text + ": cannot open", reason);
+      const char* const advice = is_url(text) ? " (HTTP 404; check the name, and for the files in a folder end it in /*)" : "";
+      throw_not_found(fmt::format("{}: cannot open{}", without_query(text), advice), reason);
     } else if (++misses_ > most_misses) {
       throw_not_found(fmt::format("{}: more than {} of the pattern's alternatives match no file",
                                   pattern_, most_misses),
@@ -166,6 +168,10 @@ task<bool> lists_a_file(storage& store, std::string prefix) {
     } while (page.files.empty() && !page.next.empty());
   } catch (const usage_error&) {
     co_return false;  // It cannot list, and so has no folders.
+  } catch (const io_error& failure) {
+    if (failure.code() != std::errc::permission_denied) {  // Braces need no right to list.
+      throw;
+    }
   }
   co_return !page.files.empty();
 }

@@ -11,6 +11,12 @@
 
 namespace levada {
 
+std::string_view file_entry::name() const noexcept {
+  return path == "-" ? "standard input" : detail::without_query(path);
+}
+
+task<void> byte_sink::discard() { co_return; }
+
 task<buffer> byte_source::read_at(std::uint64_t offset, std::uint64_t size) {
   return detail::read_range(*this, offset, size);
 }
@@ -47,6 +53,20 @@ task<std::unique_ptr<detail::resumable_sink>> storage::create_resumable(std::str
 }
 
 namespace detail {
+
+bool is_url(std::string_view path) noexcept {
+  const std::size_t end =
+      path.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789");
+  return end != 0 && end != path.npos && path.substr(end).starts_with("://");
+}
+
+bool is_http_url(std::string_view path) noexcept {
+  return path.starts_with("http://") || path.starts_with("https://");
+}
+
+std::string_view without_query(std::string_view path) noexcept {
+  return is_http_url(path) ? path.substr(0, path.find('?')) : path;
+}
 
 std::optional<std::vector<file_entry>> find_at_once(const storage& store,
                                                     std::span<const std::string> patterns) {

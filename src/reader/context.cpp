@@ -1,6 +1,8 @@
 #include <levada/async/race.hpp>
 #include <levada/reader/detail/context.hpp>
 
+#include "reader/retry_tally.hpp"
+
 namespace levada::detail {
 namespace {
 
@@ -23,6 +25,7 @@ stream_context::stream_context(nested_in within)
 stream_context::stream_context(natural memory_limit, drain_channel ends)
     : gate(own_gate_.emplace()),
       memory(own_memory_.emplace(memory_limit)),
+      retries(std::make_shared<retry_tally>()),
       drain_(std::move(ends.first)),
       drained_(std::move(ends.second)) {}
 
@@ -31,6 +34,7 @@ stream_context::stream_context(stream_context& outer, drain_channel ends)
       gate(outer.gate),
       memory(outer.memory),
       trace(outer.trace),
+      retries(outer.retries),
       drain_(std::move(ends.first)),
       drained_(std::move(ends.second)) {}
 

@@ -121,6 +121,9 @@ std::string stream_stats::to_string() const {
     table += fmt::format("The bottleneck is {} (row {}): {}.\n", stages[bottleneck].name,
                          bottleneck + 1, advice);
   }
+  if (retries != 0) {
+    table += fmt::format("Requests to the storage that had to be repeated: {}.\n", retries);
+  }
   if (memory_limit != 0 && peak_bytes > memory_limit + (memory_limit / 4)) {
     table += fmt::format(
         "The stream needed {} bytes, more than its memory limit of {}. It cannot run without a few "

@@ -11,6 +11,7 @@
 #include <levada/reader/stream_core.hpp>
 
 #include "reader/counters.hpp"
+#include "reader/retry_tally.hpp"
 
 namespace levada::detail {
 
@@ -401,6 +402,7 @@ stream_stats stream_core::stats() const {
   stream_stats stats = summarise(*driver_->how.counters, driver_->consumer_busy.time());
   stats.peak_bytes = driver_->how.context->memory.peak();
   stats.memory_limit = driver_->how.context->memory.limit();
+  stats.retries = driver_->how.context->retries->total();
   return stats;
 }
 

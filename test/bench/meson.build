@@ -34,6 +34,13 @@ benchmarks = {
   'wide_tables': {'formats': true},
   'channel': {'needs': [tbb_peer]},
 }
+if modules.contains('formats') and has_remote and has_parquet
+  servers = declare_dependency(
+    sources: files('../remote/loopback_server.cpp', '../remote/object_server.cpp', '../remote/real_servers.cpp'),
+    dependencies: dependency('libcurl', include_type: 'system'),
+  )
+  benchmarks += {'remote': {'needs': [servers]}}
+endif
 if cuda_runtime.found()
   kernel = declare_dependency(sources: kernel_compiler.process('to_device.cu'))
   benchmarks += {'to_device': {'needs': [cuda_runtime, kernel]}}

@@ -249,27 +249,22 @@ BOOST_AUTO_TEST_CASE(an_index_file_of_other_bytes_in_memory_is_made_anew) {
   expect_lines(read("123\n4\n"), {R"({"text":"123"})", R"({"text":"4"})"});
 }
 
-BOOST_AUTO_TEST_CASE(writers_give_the_same_files_and_resume_only_where_they_can) {
+BOOST_AUTO_TEST_CASE(writers_give_the_same_files_on_every_storage) {
   for (const storage_subject& subject : every_storage()) {
     BOOST_TEST_INFO_SCOPE(subject.name);
     put_tables(subject);
     const temporary_folder folder;
     const reader<record> source = read_csv(paths_in(subject, "*.csv"));
-    const auto write = [&](const std::string& name, const write_options& options) {
-      detail::output_plan plan(output_format::jsonl, subject.folder + name, options);
-      plan.target = subject.store;
-      return simulation().block_on(detail::write_reader(source, plan));
+    const auto write = [&](const std::string& name, write_options options) {
+      options.on = subject.store.get();
+      return simulation().block_on(write_jsonl(source, subject.folder + name, options));
     };
     BOOST_TEST(write("out-{}.jsonl.gz", {.records_per_shard = 8}).files == 3U);
     expect_lines(transcribe(read_jsonl(paths_in(subject, "out-*"))), transcribe(source));
 
     const std::string saved = folder / "state";
-    const auto resumably = [&] { write("again.jsonl", {.checkpoint = saved}); };
-    if (subject.store == detail::local_storage()) {
-      resumably();
-    } else {
-      expect_refusal(resumably, "this storage cannot continue a write");
-    }
+    write("again.jsonl", {.checkpoint = saved});
+    expect_lines(transcribe(read_jsonl(paths_in(subject, "again.jsonl"))), transcribe(source));
   }
 }
 

@@ -24,6 +24,8 @@ struct storage_subject {
   std::function<void(const std::string& name, const std::string& bytes)> put;
   bool has_ranges = true;
   bool has_size = true;
+  bool can_list = true;
+  std::size_t opening_bytes = 0;  ///< What it may read of a file when it opens it.
 };
 
 inline std::vector<storage_subject> every_storage() {

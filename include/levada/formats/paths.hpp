@@ -24,7 +24,9 @@ struct paths_access;
 /// existing file or folder is no pattern, whatever characters it has. A zip can be entered as a
 /// folder: `data.zip/train/*.csv`.
 ///
-/// A reader looks its files up when it is made, and throws `io_error` if an entry matches nothing.
+/// The entries may instead all be URLs: "s3://", "http://" or "https://".
+///
+/// A reader looks local files up when it is made, and throws `io_error` if an entry matches nothing.
 class paths {
  public:
   template <std::convertible_to<std::filesystem::path> Path>

@@ -3,6 +3,7 @@
 // What holds for every way of writing:
 // - A path that ends in ".gz" or ".tgz" is compressed with gzip, and ".zst" or ".zstd" with zstd.
 // - A file appears whole and durable, or not at all. Shards appear one by one.
+// - A path may be a URL: "s3://", or "http://" and "https://" for a PUT.
 // - "-" is standard output. It, a FIFO and a device are written in place.
 // - A record that the format cannot hold is a `data_error`, and a failed write an `io_error`.
 // - The same records and options give the same bytes.
@@ -19,6 +20,8 @@
 #include <levada/reader/reader.hpp>
 
 namespace levada {
+
+class storage;
 
 struct write_options {
   /// Starts a new file after so many records. The path then has `{}` for the number, from "00000".
@@ -55,6 +58,9 @@ struct write_options {
   std::string_view compression = {};
   /// For Parquet: names, between commas, that become a struct of lists and not a list of structs.
   std::string_view separate_lists = {};
+  /// Where the path is, in place of the file system or a URL's usual storage. It must outlive the
+  /// write. The checkpoint is always a local file.
+  storage* on = nullptr;
 };
 
 /// What has been written, by this call and those that it continues.

@@ -6,6 +6,7 @@
 // matches patterns, reads ahead, joins ranges and decompresses. Report a failure as an `io_error`
 // that names the path.
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -32,10 +33,8 @@ struct file_entry {
   /// A local pipe or device, which can be read only once. Other storages leave this false.
   bool pipe = false;
 
-  /// For messages.
-  [[nodiscard]] std::string_view name() const noexcept {
-    return path == "-" ? std::string_view("standard input") : path;
-  }
+  /// For messages and checkpoints. An HTTP URL is without its query, which may be a secret.
+  [[nodiscard]] std::string_view name() const noexcept;
 };
 
 /// One page of a listing, in any order.
@@ -59,7 +58,8 @@ struct request_limits {
   std::size_t requests = 16;
   /// The most bytes in one request.
   std::size_t request_bytes = std::size_t{8} << 20U;
-  /// Ranges that are no further apart share a request.
+  /// Ranges that are no further apart share a request. Above 0, it also says that requests take
+  /// long, so readers start more of them early.
   std::size_t gap_bytes = 0;
 };
 
@@ -118,6 +118,10 @@ class byte_sink {
   /// unless the error says that the file is written.
   virtual task<void> commit() = 0;
 
+  /// Removes what a file that is not to be committed has left in the storage, if the destructor
+  /// cannot. Writers call it last, also after a failure, and ignore its errors. Keep it brief.
+  virtual task<void> discard();
+
   /// True for a pipe or a device, which gets each write at once and cannot take it back.
   [[nodiscard]] virtual bool in_place() const noexcept { return false; }
 };
@@ -153,6 +157,11 @@ class storage {
   virtual task<std::unique_ptr<byte_sink>> create(std::string path, sink_options options);
 
   [[nodiscard]] virtual request_limits limits() const noexcept { return {}; }
+
+  /// For a stream's statistics: a count of the requests that it has had to repeat, or null.
+  [[nodiscard]] virtual std::shared_ptr<const std::atomic<std::uint64_t>> retries() const {
+    return nullptr;
+  }
 
   /// Private to Levada: a sink that a later process can continue. By default a `usage_error`.
   virtual task<std::unique_ptr<detail::resumable_sink>> create_resumable(std::string path,

@@ -36,6 +36,9 @@ struct stream_stats {
   /// That limit. What a stream cannot run without, such as one decoder for each file that it reads
   /// at once, may pass it.
   std::uint64_t memory_limit = 0;
+  /// The requests that its storages have repeated since it began to read them, also for any other
+  /// stream that shares them.
+  std::uint64_t retries = 0;
 
   /// A table, and a line that names the bottleneck.
   [[nodiscard]] std::string to_string() const;

@@ -10,11 +10,13 @@
 #include "formats/reading/file_error.hpp"
 #include "formats/reading/file_source.hpp"
 #include "formats/reading/split_cutter.hpp"
+#include "formats/storage_choice.hpp"
 
 namespace levada::detail {
 namespace {
 
 constexpr std::size_t most_scans_at_once = 8;
+constexpr std::size_t most_openings_at_once = 64;
 
 /// Each part of a row is a read of its own.
 constexpr std::uint64_t most_row_parts = std::uint64_t{1} << 20U;
@@ -211,7 +213,10 @@ task<std::vector<indexed_file>> scan_files(const file_source& source, scan_depth
   const std::function<task<void>(std::size_t)> scan = [&](std::size_t number) {
     return scan_file(source, source.files()[number], depth, gate, files[number]);
   };
-  co_await for_each_number(files.size(), most_scans_at_once, scan);
+  // These scans read only the start of each file.
+  const bool only_waits = source.list()->is_distant() && (depth == scan_depth::header || source.traits().whole_file);
+  const std::size_t at_once = only_waits ? source.list()->store()->limits().requests : most_scans_at_once;
+  co_await for_each_number(files.size(), std::clamp<std::size_t>(at_once, 1, most_openings_at_once), scan);
   co_return files;
 }
 
@@ -246,6 +251,9 @@ bool fit_packed_grids(std::span<indexed_file> files) {
 
 task<std::vector<indexed_file>> index_files(const file_source& source, call_gate& gate) {
   const std::string& path = source.settings().index_file;
+  const bool beside_files = is_url(path) && is_url(source.files().front().path);
+  const std::shared_ptr<storage> store =
+      beside_files ? paths_access::storage_of(source.list()->wanted()) : storage_for(path);
   // A broken file is scanned each time, since only the scan can say what is wrong with it.
   const auto are_sound = [](const std::vector<indexed_file>& files) {
     return std::ranges::none_of(files, [](const indexed_file& each) { return !!each.failure; });
@@ -253,18 +261,18 @@ task<std::vector<indexed_file>> index_files(const file_source& source, call_gate
   std::vector<indexed_file> files;
   buffer saved;
   if (!path.empty()) {
-    saved = co_await load_index(*local_storage(), path);
+    saved = co_await load_index(*store, path);
   }
   if (!saved.empty()) {
     files = co_await scan_files(source, scan_depth::header, gate);
-    if (are_sound(files) && decode_index(chars_of(saved), path, stamp_of(source, files), files) &&
+    if (are_sound(files) && decode_index(chars_of(saved), without_query(path), stamp_of(source, files), files) &&
         fit_packed_grids(files)) {
       co_return files;
     }
   }
   files = co_await scan_files(source, scan_depth::records, gate);
   if (!path.empty() && are_sound(files)) {
-    co_await save_index(*local_storage(), path, encode_index(stamp_of(source, files), files));
+    co_await save_index(*store, path, encode_index(stamp_of(source, files), files));
   }
   co_return files;
 }

@@ -5,11 +5,11 @@
 namespace levada::detail {
 
 task<void> planned_source::prepare(stream_context* stream) {
+  co_await files_->list(stream);
   const async_mutex::guard held = co_await preparing_.lock();
   if (prepared_.load()) {
     co_return;
   }
-  co_await files_->list();
   planned_ = co_await planner_(stream);
   ends_.assign(1, 0);
   for (const planned_file& each : planned_) {

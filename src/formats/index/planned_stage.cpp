@@ -13,6 +13,8 @@ namespace levada::detail {
 namespace {
 
 constexpr std::size_t most_splits_in_entry = 512;
+/// So that an entry has enough requests to wait for together.
+constexpr std::uint64_t distant_entry_bytes = std::uint64_t{8} << 20U;
 
 /// What shuffles the source's groups in the epoch `path`, if anything does.
 std::optional<std::uint64_t> group_order_key(const stage_recipe& recipe, std::uint64_t path) {
@@ -83,7 +85,7 @@ class row_cursor final : public entry_source {
         fetcher_(fetcher),
         picks_(how.picks),
         size_(source.size().value_or(0)),
-        entry_bytes_(std::min(source.settings().block_bytes, how.context->memory.limit() / 16)),
+        entry_bytes_(std::min(source.files().is_distant() ? distant_entry_bytes : source.settings().block_bytes, how.context->memory.limit() / 16)),
         frame_entry_bytes_(std::min(most_indexed_frame, how.context->memory.limit() / 16)) {}
 
   /// From any thread: if all rows in entries lie before `ordinal`, makes no more, and gives true.

@@ -1,6 +1,7 @@
 #include "formats/index/split_fetcher.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include <sys/resource.h>
@@ -18,6 +19,7 @@
 namespace levada::detail {
 namespace {
 
+constexpr std::size_t least_distant_calls = 8;
 constexpr std::size_t most_requests_in_fetch = 64;
 constexpr std::uint64_t zstd_state_bytes = std::uint64_t{256} << 10U;
 
@@ -69,6 +71,9 @@ class split_fetcher::call {
     std::optional<std::size_t> last_file;
     std::exception_ptr failure;
     std::vector<byte_range> needed;
+    if (source_.files().is_distant()) {
+      co_await open_together();
+    }
     for (needed_split& each : splits_) {
       const planned_file& planned = source_[each.rows->file];
       if (each.rows->split.first_row == planned.rows()) {
@@ -234,13 +239,47 @@ class split_fetcher::call {
     std::vector<split_part> parts = {};
   };
 
+  struct early_file {
+    std::shared_ptr<byte_source> source;
+    std::exception_ptr failure;
+  };
+
+  /// Opening a distant file takes a request, but no descriptor.
+  task<void> open_together() {
+    std::vector<std::size_t> closed;
+    for (const needed_split& each : splits_) {
+      const std::size_t file = each.rows->file;
+      if (source_[file].plan && !owner_.find_kept(file) && early_.try_emplace(file).second) {
+        closed.push_back(file);
+      }
+    }
+    const std::function<task<void>(std::size_t)> work = [&](std::size_t at) {
+      return open_early(closed[at]);
+    };
+    co_await for_each_number(closed.size(), owner_.limits_.requests, work);
+  }
+
+  task<void> open_early(std::size_t file) {
+    try {
+      early_.at(file).source = co_await owner_.open(file);
+    } catch (const error&) {
+      early_.at(file).failure = std::current_exception();
+    }
+  }
+
   /// Adds the file to `files_`, or gives the failure. If descriptors are lacking, it lets go of all
   /// that it can, and tries again for as long as other calls may still do so.
   task<std::exception_ptr> open(std::size_t file) {
-    if (files_.size() >= std::max<std::size_t>(owner_.most_kept_.load() / owner_.most_calls_, 1)) {
+    if (early_.empty() && files_.size() >= std::max<std::size_t>(owner_.most_kept_.load() / owner_.most_calls_, 1)) {
       co_await read_listed();
     }
     std::shared_ptr<byte_source> opened = owner_.find_kept(file);
+    if (const auto early = early_.find(file); early != early_.end()) {
+      if (early->second.failure) {
+        co_return early->second.failure;
+      }
+      opened = early->second.source;
+    }
     std::uint64_t opens = owner_.opens_.load();
     for (int idle_tries = 0; !opened;) {
       try {
@@ -261,7 +300,7 @@ class split_fetcher::call {
       owner_.keep_fewer();
       co_await levada::sleep_for(std::chrono::milliseconds(1));
     }
-    if (source_[file].locates && owner_.limits_.gap_bytes != 0) {
+    if (source_[file].locates && source_.files().is_distant()) {
       opened = std::make_shared<remembering_source>(std::move(opened));
     }
     files_.push_back(std::move(opened));
@@ -376,6 +415,7 @@ class split_fetcher::call {
   std::vector<std::size_t> split_numbers_;  // For each of `wanted_`.
   bool is_divided_ = false;
 
+  std::map<std::size_t, early_file> early_;
   std::vector<std::shared_ptr<byte_source>> files_;  // Those of the ranges that are still to read.
   std::vector<source_range> ranges_;
   const frame_table no_frames_ = {};
@@ -394,7 +434,7 @@ split_fetcher::split_fetcher(const planned_source& source, bool columns, stream_
       columns_(columns),
       gate_(context.gate),
       limits_(source.files().store()->limits()),
-      most_calls_(std::clamp<std::size_t>(limits_.requests, 1, context.executor->concurrency() + 2)),
+      most_calls_(std::clamp<std::size_t>(limits_.requests, 1, std::max(context.executor->concurrency() + 2, source.files().is_distant() ? least_distant_calls : 0))),
       most_kept_(files_to_keep_open()) {
   limits_.requests = std::min(limits_.requests / most_calls_, most_requests_in_fetch);
 }

@@ -11,6 +11,10 @@ namespace {
 /// decompression, the readers of a stream share one more for each thread.
 constexpr std::size_t usual_files_ahead = 8;
 
+/// The same for a storage whose requests take long, and the bytes of the files ahead that do.
+constexpr std::size_t distant_files_ahead = 64;
+constexpr std::uint64_t distant_bytes_ahead = std::uint64_t{64} << 20U;
+
 /// A decompressor takes its memory with the first read, before any queue can hold it back.
 constexpr std::uint64_t limit_for_each_file_ahead = std::uint64_t{1} << 20U;
 
@@ -83,11 +87,14 @@ void feed_starter::start_ahead(std::uint64_t first) {
   first_ahead_ = first;
   const std::vector<file_entry>& files = source_.files();
   const std::uint64_t idle_threads = threads_ - std::min(threads_, lanes_);
-  const std::uint64_t most = std::min(usual_files_ahead + extra_files_, affordable_files_);
+  const bool is_distant = source_.list()->is_distant();
+  const std::uint64_t usual = is_distant ? std::min(distant_files_ahead, source_.list()->store()->limits().requests) : usual_files_ahead;
+  const std::uint64_t most = std::min(usual + extra_files_, affordable_files_);
+  const std::uint64_t enough = is_distant ? std::min(distant_bytes_ahead, settings_.ahead_bytes) : settings_.block_bytes;
   std::uint64_t bytes = 0;
   for (std::uint64_t count = 0; count < most && first + count < files.size(); ++count) {
     const file_entry& file = files[first + count];
-    if (file.pipe || (count >= idle_threads && bytes >= settings_.block_bytes)) {
+    if (file.pipe || (count >= idle_threads && bytes >= enough)) {
       break;  // A pipe waits for its turn.
     }
     if (count == ahead_.size()) {

@@ -8,6 +8,7 @@
 #include <levada/base/random.hpp>
 
 #include "formats/zip/zip_storage.hpp"
+#include "reader/retry_tally.hpp"
 
 namespace levada::detail {
 
@@ -29,7 +30,10 @@ file_list::file_list(paths wanted)
   }
 }
 
-task<void> file_list::list() {
+task<void> file_list::list(stream_context* stream) {
+  if (stream != nullptr) {
+    stream->retries->watch(store_->retries());
+  }
   if (listed()) {
     co_return;
   }
@@ -80,14 +84,14 @@ std::string file_list::describe(file_sizes& sizes) const {
 }
 
 std::uint64_t digest_of_names(std::span<const file_entry> files) {
-  std::string_view shared = files.front().path;
+  std::string_view shared = without_query(files.front().path);
   for (const file_entry& each : files) {
-    shared = {shared.begin(), std::ranges::mismatch(shared, each.path).in1};
+    shared = {shared.begin(), std::ranges::mismatch(shared, without_query(each.path)).in1};
   }
   const std::size_t folder = shared.rfind('/') + 1;  // 0 if there is none.
   std::uint64_t all = 0;
   for (const file_entry& each : files) {
-    all = digest(std::string_view(each.path).substr(folder), all);
+    all = digest(without_query(each.path).substr(folder), all);
   }
   return all;
 }

@@ -14,6 +14,7 @@
 
 namespace levada::detail {
 
+class stream_context;
 class zip_storage;
 
 /// The files of a reader, which are listed once for all its streams.
@@ -22,8 +23,9 @@ class file_list {
   /// Lists the files if their storage need not wait for that.
   explicit file_list(paths wanted);
 
-  /// Lists them unless that is done. Calls may overlap.
-  task<void> list();
+  /// Lists them unless that is done. Calls may overlap. Each stream that reads them calls it, and
+  /// then shows the storage's retries.
+  task<void> list(stream_context* stream = nullptr);
   [[nodiscard]] bool listed() const noexcept { return listed_.load(); }
   /// Whether checkpoints from `sizes` name the files. See `file_sizes::knows_late_lists`.
   [[nodiscard]] bool is_known_to(file_sizes& sizes) const noexcept;
@@ -32,6 +34,8 @@ class file_list {
 
   [[nodiscard]] const paths& wanted() const noexcept { return wanted_; }
   [[nodiscard]] const std::shared_ptr<storage>& store() const noexcept { return store_; }
+  /// Whether each request to its storage takes long.
+  [[nodiscard]] bool is_distant() const noexcept { return store_->limits().gap_bytes != 0; }
   [[nodiscard]] bool has_pipe() const noexcept { return has_pipe_; }
 
   /// Once listed: the files of every rank, and those of this one.

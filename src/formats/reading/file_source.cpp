@@ -67,10 +67,10 @@ std::string file_source::arguments() const {
 }
 
 task<void> file_source::prepare(stream_context* stream) {
+  co_await files_->list(stream);
   if (prepared_.load()) {
     co_return;
   }
-  co_await files_->list();
   const async_mutex::guard held = co_await preparing_.lock();
   if (!format_ && given_format_->needs_sample()) {
     co_await infer(stream);

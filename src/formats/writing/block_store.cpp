@@ -9,6 +9,7 @@
 #include <levada/io/detail/read_together.hpp>
 
 #include "formats/writing/json_text.hpp"
+#include "formats/writing/output_sink.hpp"
 
 namespace levada::detail {
 namespace {
@@ -22,11 +23,25 @@ task<void> compress_in_place(const output_plan& plan, output_block& block) {
 
 }  // namespace
 
-task<void> block_store::load_checkpoint() { state_ = co_await checkpoint_.load(); }
+block_store::~block_store() {
+  if (file_ && !plan_.is_local()) {
+    discard_later(std::move(file_));
+  }
+}
 
-task<void> block_store::open() {
+task<void> block_store::load_checkpoint() {
+  state_ = co_await checkpoint_.load();
+  resumed_ = checkpoint_.has_state();
+}
+
+task<void> block_store::open(std::optional<checkpoint> start) {
   if (state_.files == 0) {
+    write_state unbegun;
+    unbegun.input = std::move(start);
     co_await create_file();
+    if (plan_.resumable() && !has_drafts()) {  // So that a resume knows the file for its own.
+      co_await save(unbegun);
+    }
   } else {
     co_await recover();
   }
@@ -41,7 +56,7 @@ task<void> block_store::find_draft(std::string path) {
 }
 
 task<void> block_store::create_file() {
-  if (plan_.resumable()) {
+  if (has_drafts()) {
     co_await find_draft(plan_.path_of(state_.files));
     if (file_->in_place()) {
       refuse_resuming_in_place(plan_.path);
@@ -50,8 +65,7 @@ task<void> block_store::create_file() {
     co_await checkpoint_.require_own();
     co_await draft_->start();
   } else {
-    const sink_options options{.overwrite = plan_.options.overwrite};
-    file_ = co_await plan_.target->create(plan_.path_of(state_.files), options);
+    file_ = co_await create_output(plan_, plan_.path_of(state_.files), resumed_);
   }
   ++state_.files;
   state_.file_ended = false;
@@ -69,6 +83,13 @@ task<void> block_store::recover() {
   }
 
   const std::string path = plan_.path_of(state_.files - 1);
+  if (!has_drafts()) {
+    const bool is_there = co_await is_latest_file(path);
+    if (!is_there || !state_.file_ended) {
+      refuse_lost_output(path);
+    }
+    co_return;
+  }
   co_await find_draft(path);
   bool has_draft = co_await draft_->lock_draft(if_missing::give_up);
   co_await checkpoint_.require_own();
@@ -105,6 +126,9 @@ task<bool> block_store::is_latest_file(std::string path) const {
   }
   const source_options plainly;
   const auto source = co_await plan_.target->open(path, plainly);
+  if (!source->has_ranges()) {
+    co_return true;  // Its size must do.
+  }
   const buffer tail = co_await read_range(*source, state_.file_size - state_.tail_size,
                                           std::min(state_.tail_size, longest_draft_tail));
   co_return detail::digest(text_in(tail)) == state_.tail_digest;
@@ -135,7 +159,7 @@ task<void> block_store::store_one(output_block& block) {
   state_.finished = block.last;
 
   const time_point start = co_await levada::now();
-  const bool saves = plan_.resumable() && (block.ends_file || block.last || start >= next_save_);
+  const bool saves = has_drafts() && (block.ends_file || block.last || start >= next_save_);
   if (file_ && saves) {
     task<void> syncing = block.ends_file ? draft_->finish() : draft_->sync();
     co_await std::move(syncing);
@@ -143,14 +167,17 @@ task<void> block_store::store_one(output_block& block) {
   if (saves) {
     // The sync is not counted: the bytes would have to reach the device anyway.
     const time_point synced = co_await levada::now();
-    const std::function<task<void>()> keep_output = [this] { return keep_draft(); };
-    co_await checkpoint_.save(state_, keep_output);
+    co_await save(state_);
     const time_point saved = co_await levada::now();
     next_save_ = saved + (work_per_save * (saved - synced));
   }
   if (block.ends_file) {
     co_await file_->commit();
     file_.reset();
+  }
+  if (plan_.resumable() && !has_drafts() && (block.ends_file || block.last)) {
+    const cancellation_shield shield(co_await this_fiber());
+    co_await save(state_);
   }
   complete_ = block.last;
 }
@@ -193,8 +220,13 @@ task<void> block_store::add_to_seek_table(output_block& block) {
   append_text(block.compressed, std::exchange(frames_, {}).to_frame());
 }
 
+task<void> block_store::save(const write_state& state) {
+  const std::function<task<void>()> keep_output = [this] { return keep_draft(); };
+  co_await checkpoint_.save(state, keep_output);
+}
+
 task<void> block_store::keep_draft() {
-  if (file_) {
+  if (file_ && has_drafts()) {
     co_await draft_->keep_draft();
   }
 }

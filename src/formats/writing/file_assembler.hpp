@@ -28,10 +28,4 @@ class file_assembler {
   std::vector<output_block> blocks_;
 };
 
-/// A sink that writes nothing, and succeeds if the file at `path` already has just these bytes.
-task<std::unique_ptr<byte_sink>> expect_same_file(storage& target, std::string path);
-
-/// Throws the `io_error` for a file that is in the way.
-[[noreturn]] void refuse_replacing(const std::string& path);
-
 }  // namespace levada::detail

@@ -13,6 +13,7 @@ sources += files(
   'npy_encoder.cpp',
   'output_block.cpp',
   'output_plan.cpp',
+  'output_sink.cpp',
   'path_pattern.cpp',
   'row_groups.cpp',
   'spool.cpp',

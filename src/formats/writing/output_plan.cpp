@@ -9,6 +9,7 @@
 
 #include "data/support.hpp"
 #include "formats/csv/form.hpp"
+#include "formats/storage_choice.hpp"
 #include "formats/writing/encoder.hpp"
 
 namespace levada::detail {
@@ -39,6 +40,7 @@ constexpr std::array<codec_ending, 14> codec_endings{{{".gz", "", output_codec::
 constexpr std::array<std::string_view, 2> foreign_endings{".br", ".7z"};
 
 std::string lower_file_name(std::string_view path) {
+  path = without_query(path);
   std::string name(path.substr(path.rfind('/') + 1));
   std::ranges::transform(name, name.begin(), [](char each) {
     return each >= 'A' && each <= 'Z' ? static_cast<char>(each - 'A' + 'a') : each;
@@ -71,7 +73,7 @@ std::uint64_t compression_level(output_codec codec, natural asked) {
 
 char csv_separator_for(std::string_view path, char asked) {
   if (asked == 0) {
-    return is_tsv_name(path) ? '\t' : ',';
+    return is_tsv_name(without_query(path)) ? '\t' : ',';
   }
   const auto is_within = [asked](char first, char last) { return asked >= first && asked <= last; };
   if (!is_within(1, 127) || is_within('0', '9') || is_within('a', 'z') || is_within('A', 'Z') ||
@@ -107,20 +109,22 @@ std::string plain_file_name(std::string_view path) {
 output_plan::output_plan(const any_output_format& kind, std::string where,
                          const write_options& given)
     : path(std::move(where)),
-      pattern(path, given.partition_by),
+      pattern(given.partition_by.empty() ? std::string_view(path) : without_query(path), given.partition_by),
       checkpoint(given.checkpoint),
       options(given),
-      codec(codec_of_path(path)) {
+      codec(codec_of_path(path)),
+      target(given.on != nullptr ? std::shared_ptr<storage>(std::shared_ptr<void>(), given.on) : storage_for(path)) {
+  const std::string shown(without_query(path));
   options.checkpoint = options.partition_by = options.compression = options.separate_lists = {};
   if (const auto* const plain = std::get_if<output_format>(&kind)) {
     format = *plain;
     options.level = compression_level(codec, given.level);
   } else if (batches = std::get<1>(kind); !batches) {
-    throw usage_error(path + ": the format must not be null");
+    throw usage_error(shown + ": the format must not be null");
   }
   if (batches && find_codec_ending(lower_file_name(path)) != nullptr) {
     throw usage_error(
-        path +
+        shown +
         ": this format compresses within the file, so the name must not ask for compression");
   }
   if (format && !given.compression.empty()) {
@@ -130,11 +134,11 @@ output_plan::output_plan(const any_output_format& kind, std::string where,
 
   if (path.empty() || path.ends_with('/')) {
     throw usage_error(
-        fmt::format("the path to write must name a file, but is {}", in_quotes(path)));
+        fmt::format("the path to write must name a file, but is {}", in_quotes(shown)));
   }
   if (codec == output_codec::none &&
       (names_foreign_codec(path) || find_codec_ending(lower_file_name(path)) != nullptr)) {
-    throw usage_error(fmt::format("{}: a compressed file's name must end in .gz or .zst", path));
+    throw usage_error(fmt::format("{}: a compressed file's name must end in .gz or .zst", shown));
   }
   if (options.seekable && codec != output_codec::zstd) {
     throw usage_error(the_option("seekable") + " needs a path that ends in .zst");
@@ -142,11 +146,11 @@ output_plan::output_plan(const any_output_format& kind, std::string where,
   const std::size_t braces = path.find("{}");
   if (sharded() && (braces == std::string::npos || braces != path.rfind("{}"))) {
     throw usage_error(fmt::format("{}: with {}, the path must have one {{}} for the shard's number",
-                                  path, the_option("records_per_shard")));
+                                  shown, the_option("records_per_shard")));
   }
   if (!sharded() && braces != std::string::npos) {
     throw usage_error(
-        fmt::format("{}: a path with {{}} needs {}", path, the_option("records_per_shard")));
+        fmt::format("{}: a path with {{}} needs {}", shown, the_option("records_per_shard")));
   }
   if (format != output_format::tfrecord) {
     options.narrow_floats = false;
@@ -159,7 +163,13 @@ output_plan::output_plan(const any_output_format& kind, std::string where,
   }
   if (checkpoint == "-" || std::filesystem::path(checkpoint).lexically_normal() ==
                                std::filesystem::path(path_of(0)).lexically_normal()) {
-    throw usage_error(fmt::format("{}: {} must name another file", path, the_option("checkpoint")));
+    throw usage_error(fmt::format("{}: {} must name another file", shown, the_option("checkpoint")));
+  }
+  if (is_url(checkpoint)) {
+    throw usage_error(fmt::format("{}: {} must name a local file", shown, the_option("checkpoint")));
+  }
+  if (partitioned() && is_http_url(path)) {  // Its server would undo the spelling of the values.
+    throw usage_error(fmt::format("{}: {} does not go with HTTP", shown, the_option("partition_by")));
   }
 }
 
@@ -174,10 +184,11 @@ void output_plan::refuse_record(std::uint64_t number, const data_error& cause) c
 
 std::string output_plan::description() const {
   // Without the folder, which may have moved.
-  const std::size_t folder = spooled() ? pattern.folder().size() : path.rfind('/') + 1;
+  const std::string_view shown = without_query(path);
+  const std::size_t folder = std::min(spooled() ? pattern.folder().size() : path.npos, shown.rfind('/') + 1);
   std::string text =
       fmt::format("{} to {}", batches ? batches->description() : std::string(name_of(*format)),
-                  in_quotes(std::string_view(path).substr(folder)));
+                  in_quotes(shown.substr(folder)));
   if (partitioned()) {
     text += fmt::format(", partitioned by {}", fmt::join(pattern.columns(), ","));
   }

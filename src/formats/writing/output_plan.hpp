@@ -28,13 +28,16 @@ struct output_plan {
   [[nodiscard]] bool partitioned() const noexcept { return !pattern.columns().empty(); }
   [[nodiscard]] bool resumable() const noexcept { return !checkpoint.empty(); }
 
+  /// Only local files have drafts, so a write to any other storage resumes at the start of a file.
+  [[nodiscard]] bool is_local() const noexcept { return target == local_storage(); }
+
   /// Whether it takes a `spooled_store`, rather than a `block_store`.
   [[nodiscard]] bool spooled() const noexcept {
     return partitioned() || format == output_format::npy || batches;
   }
 
   /// For messages.
-  [[nodiscard]] std::string name() const { return path == "-" ? "standard output" : path; }
+  [[nodiscard]] std::string name() const { return std::string(path == "-" ? "standard output" : without_query(path)); }
 
   /// Throws `cause` with the name of the output and the number of the record, counted from 1.
   [[noreturn]] void refuse_record(std::uint64_t number, const data_error& cause) const;
@@ -54,7 +57,7 @@ struct output_plan {
   write_options options;  ///< Without the text that it viewed, and with its defaults chosen.
   output_codec codec;
   /// Where `path` is. The checkpoint is always a local file.
-  std::shared_ptr<storage> target = local_storage();
+  std::shared_ptr<storage> target;
 };
 
 /// The compression that a file's name asks for, in any letter case.

@@ -17,6 +17,7 @@
 #include "base/resources.hpp"
 #include "formats/writing/file_assembler.hpp"
 #include "formats/writing/json_text.hpp"
+#include "formats/writing/output_sink.hpp"
 #include "formats/writing/row_groups.hpp"
 #include "io/call.hpp"
 
@@ -66,7 +67,7 @@ task<void> spooled_store::load_checkpoint() {
 
 task<void> spooled_store::open() {
   const std::string& base = plan_.pattern.folder();
-  bool beside_output = plan_.target == local_storage();
+  bool beside_output = plan_.is_local();
   if (!plan_.partitioned()) {
     const bool in_place = co_await check_path(plan_.path_of(0));
     beside_output = beside_output && !in_place;
@@ -84,7 +85,7 @@ task<void> spooled_store::open() {
   }
   // The name depends on the output alone, so its lock keeps out a second write to the same files.
   const std::string path =
-      fmt::format("{}.levada-{:016x}.spool", folder,
+      !plan_.is_local() ? plan_.checkpoint + ".spool" : fmt::format("{}.levada-{:016x}.spool", folder,
                   detail::digest(std::string_view(plan_.path).substr(base.size())));
   if (resumed_) {
     co_await recover(path);
@@ -132,7 +133,7 @@ task<void> spooled_store::recover(std::string spool_path) {
 /// device.
 task<bool> spooled_store::check_path(std::string path) const {
   std::optional<file_entry> found;
-  if (path != "-") {
+  if (path != "-" && !is_http_url(path) && (plan_.is_local() || !plan_.options.overwrite)) {
     found = co_await plan_.target->find(path);
   }
   const bool in_place = path == "-" || (found && found->pipe);
@@ -246,7 +247,7 @@ task<void> spooled_store::finish(const stream_core* source) {
 
   fiber& self = co_await this_fiber();
   const cancellation_shield shield(self);
-  if (plan_.partitioned() && plan_.target == local_storage()) {
+  if (plan_.partitioned() && plan_.is_local()) {
     auto check = [this] { require_distinct_files(); };
     co_await levada::offload(check);
   }
@@ -369,20 +370,12 @@ task<std::vector<spool_link>> spooled_store::publish(partition& part, std::size_
 
 task<std::unique_ptr<byte_sink>> spooled_store::create_file(std::string path) const {
   const std::size_t known = plan_.pattern.folder().size();
-  if (plan_.partitioned() && plan_.target == local_storage() &&
+  if (plan_.partitioned() && plan_.is_local() &&
       path.find('/', known) != path.npos) {
     auto make = [&path, known] { make_folders_after(path, known); };
     co_await levada::offload(make);
   }
-  std::optional<file_entry> found;
-  if (resumed_ && !plan_.options.overwrite) {
-    found = co_await plan_.target->find(path);
-  }
-  const sink_options options{.overwrite = plan_.options.overwrite};
-  task<std::unique_ptr<byte_sink>> opening = found && !found->pipe
-                                                 ? expect_same_file(*plan_.target, path)
-                                                 : plan_.target->create(path, options);
-  co_return co_await std::move(opening);
+  co_return co_await create_output(plan_, std::move(path), resumed_);
 }
 
 /// Two paths can be one file, by a link or where letter case is ignored. It blocks.

@@ -119,15 +119,24 @@ task<void> fill_store(spooled_store& store, write_source& records, stream_core& 
   co_await store.finish(&source);
 }
 
+task<void> open_store(block_store& store, std::optional<checkpoint> start) {
+  return store.open(std::move(start));
+}
+
+task<void> open_store(spooled_store& store, const std::optional<checkpoint>& /*start*/) {
+  return store.open();
+}
+
 template <class Store>
 task<void> write_and_close(Store& store, write_source& records, stream_core& source,
                            const output_plan& plan) {
   std::exception_ptr failure;
   try {
+    std::optional<checkpoint> start;
     if (plan.resumable()) {
-      static_cast<void>(source.checkpoint());  // A refusal comes before any file is touched.
+      start = source.checkpoint();  // A refusal comes before any file is touched.
     }
-    co_await store.open();
+    co_await open_store(store, std::move(start));
     if (!store.state().finished) {
       co_await fill_store(store, records, source, plan);
     }

@@ -91,10 +91,10 @@ class writer::state {
 
   task<void> begin() {
     if (phase_ == phase::closed) {
-      throw usage_error(plan_.path + ": the writer is closed");
+      throw usage_error(plan_.name() + ": the writer is closed");
     }
     if (phase_ == phase::busy) {
-      throw usage_error(plan_.path +
+      throw usage_error(plan_.name() +
                         ": an earlier call of the writer has failed, or has not ended yet");
     }
     if (phase_ == phase::fresh) {

@@ -18,6 +18,7 @@
 
 #include "data/support.hpp"
 #include "formats/csv/form.hpp"
+#include "formats/storage_choice.hpp"
 
 namespace levada::detail {
 namespace {
@@ -78,6 +79,12 @@ void for_each_option(Options& options, Visit visit) {
   LEVADA_OPTION(checkpoint, text, "Keep the progress in this file, and continue from it")
   LEVADA_OPTION(partition_by, text, "A file for each value of these columns; the path needs {NAME}")
   LEVADA_OPTION(escape_formulas, flag, "Put ' before text that a spreadsheet would run")
+
+  LEVADA_OPTION(http_headers, repeated, "For URLs: each is a line such as 'Authorization: Bearer X'")
+  LEVADA_OPTION(anonymous, flag, "For S3: use no credentials")
+  LEVADA_OPTION(attempts, count, "For URLs: the most tries of a request (10)")
+  LEVADA_OPTION(cache_folder, text, "For URLs: keep what is read in this folder")
+  LEVADA_OPTION(cache_bytes, size, "The most that is kept there (16 GiB)")
 #undef LEVADA_OPTION
 }
 
@@ -109,7 +116,7 @@ Options options_from(const settings& given) {
       member = *given.find<std::string>(entry.name);
     } else if constexpr (std::same_as<T, char>) {
       member = character_named(entry.name, *given.find<std::string>(entry.name));
-    } else if constexpr (std::same_as<T, name_list>) {
+    } else if constexpr (std::same_as<T, name_list> || std::same_as<T, std::span<const std::string>>) {
       member = *given.find<std::vector<std::string>>(entry.name);
     } else {
       member = *given.find<bool>(entry.name);
@@ -156,7 +163,7 @@ format_entry readable(std::string_view name, std::string_view contents,
 /// otherwise.
 csv_options with_tabs(const paths& files, csv_options options) {
   const bool all_named = std::ranges::all_of(
-      files.entries(), [](const std::string& entry) { return is_tsv_name(entry); });
+      files.entries(), [](const std::string& entry) { return is_tsv_name(without_query(entry)); });
   options.separator = options.separator != 0 || all_named ? options.separator : '\t';
   return options;
 }
@@ -220,6 +227,22 @@ format_entry wider_than(std::string_view narrower, format_entry entry) {
   return entry;
 }
 
+/// Gives every format the options of remote storage.
+std::vector<format_entry> with_remote_options(std::vector<format_entry> formats) {
+  for (format_entry& format : formats) {
+    for (const option_entry& each : entries_of_options<remote_options>()) {
+      format.read_options.push_back(each);
+      if (format.output && (each.name == "http_headers" || each.name == "attempts")) {
+        format.write_options.push_back(each);
+      }
+    }
+    format.read = [read = std::move(format.read)](const paths& files, const settings& given) {
+      return read(on_chosen_storage(files, given), given);
+    };
+  }
+  return formats;
+}
+
 /// Without the "-00003-of-00016" that TensorFlow's tools put behind a shard's ending.
 std::string_view without_shard_number(std::string_view name) {
   const auto without_number = [](std::string_view text) {
@@ -234,7 +257,7 @@ std::string_view without_shard_number(std::string_view name) {
 }  // namespace
 
 std::span<const format_entry> format_catalog() {
-  static const std::vector<format_entry> catalog{
+  static const std::vector<format_entry> catalog = with_remote_options({
       writable(output_format::lines,
                readable<lines_options>("lines", "text, a record for each line",
                                        {".txt", ".text", ".log"}, read_lines)),
@@ -272,18 +295,28 @@ std::span<const format_entry> format_catalog() {
                              read_idx),
       readable<file_options>("files", "whole files, a record of path and data for each", {},
                              read_files),
-  };
+  });
   return catalog;
 }
 
 bool option_affects_output(std::string_view name) noexcept {
-  return name != "index_file" && name != "direct" && !name.starts_with("max_");
+  return name != "index_file" && name != "direct" && !name.starts_with("max_") &&
+         name != "http_headers" && name != "anonymous" && name != "attempts" && !name.starts_with("cache_");
+}
+
+paths on_chosen_storage(const paths& files, const settings& given) {
+  const std::vector<std::string>& entries = files.entries();
+  return !entries.empty() && std::ranges::all_of(entries, &is_url)
+             ? files.on(storage_for(entries.front(), options_from<remote_options>(given)))
+             : files;
 }
 
 output_plan format_entry::plan_output(std::string path, const settings& given) const {
   auto options = options_from<levada::write_options>(given);
   options.separator = options.separator == 0 && name == "tsv" ? '\t' : options.separator;
-  return {output(options), std::move(path), options};
+  output_plan plan(output(options), std::move(path), options);
+  plan.target = storage_for(plan.path, options_from<remote_options>(given));
+  return plan;
 }
 
 std::string format_names(format_use use) {

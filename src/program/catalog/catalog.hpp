@@ -41,6 +41,9 @@ struct format_entry {
 
 std::span<const format_entry> format_catalog();
 
+/// `files`, on a storage with the options in `given` if they are URLs.
+paths on_chosen_storage(const paths& files, const settings& given);
+
 /// Null if there is none.
 const format_entry* format_named(std::string_view name);
 

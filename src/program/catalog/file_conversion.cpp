@@ -31,7 +31,7 @@ const format_entry& choose_output_format(const std::string& path, const settings
   throw usage_error(fmt::format(
       "{}: the output's name must end in .txt, .csv, .tsv, .jsonl, .tfrecord, .tar or "
       ".npy, perhaps before .gz or .zst, or in .parquet; for another name, give {} with {}",
-      path, the_option("to"), choice));
+      without_query(path), the_option("to"), choice));
 }
 
 /// Whether `path` is `pattern`, with numbers for its "{}".
@@ -52,7 +52,7 @@ void refuse_output_as_input(const named_input& input, const std::string& pattern
                             std::string_view partition_by) {
   const auto resolved = [](const std::string& path) {
     std::error_code unreadable;  // Opening it will say so.
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(path), unreadable).string();
+    return is_url(path) ? std::string(without_query(path)) : std::filesystem::weakly_canonical(std::filesystem::absolute(path), unreadable).string();
   };
   const std::string outputs = resolved(pattern);
   const std::string glob = path_pattern(outputs, partition_by).to_glob();
@@ -64,7 +64,7 @@ void refuse_output_as_input(const named_input& input, const std::string& pattern
     if (!each.pipe && fits(resolved(each.path))) {
       throw usage_error(fmt::format(
           "{}: an input must not have the name of an output; write to another name or folder",
-          each.path));
+          each.name()));
     }
   }
 }
@@ -167,6 +167,10 @@ file_conversion plan_conversion(const named_input& input, const std::string& out
   }
 
   settings for_output = settings_for_output(own, *input.format, format);
+  if (is_url(input.entries.front())) {
+    for_output.erase("http_headers");  // The input's token must not go to the output's server.
+  }
+  for_output.erase("anonymous");
   for_output.set("nested", rebuilds_objects(own, *input.format));
   settle_raw(own, for_output, *input.format, format);
   output_plan plan = format.plan_output(std::move(path), for_output);

@@ -15,35 +15,41 @@
 namespace levada::detail {
 namespace {
 
+task<std::vector<file_entry>> files_named_by(std::vector<std::string> entries, const settings& given) {
+  file_list found(on_chosen_storage(std::move(entries), given));
+  co_await found.list();
+  co_return found.all();
+}
+
 /// The name of a zip may say nothing of what it holds, and then those of its members decide.
-const format_entry* format_of_input(const file_entry& file) {
+task<const format_entry*> format_of_input(const file_entry& file, const settings& given) {
   const format_entry* const announced = format_of_path(file.path);
-  const std::string members = file.path + "/**";
-  if (announced != nullptr || file.pipe || !may_lead_into_zip(members)) {
-    return announced;
+  const std::vector<std::string> members(1, file.path + "/**");
+  if (announced != nullptr || file.pipe || !may_lead_into_zip(without_query(members.front()))) {
+    co_return announced;
   }
   try {
-    const file_list within(members);
+    const std::vector<file_entry> within = co_await files_named_by(members, given);
     const auto found = std::ranges::find_if(
-        within.all(), [](const file_entry& each) { return format_of_path(each.path) != nullptr; });
-    return found != within.all().end() ? format_of_path(found->path) : nullptr;
+        within, [](const file_entry& each) { return format_of_path(each.path) != nullptr; });
+    co_return found != within.end() ? format_of_path(found->path) : nullptr;
   } catch (const io_error&) {
-    return nullptr;
+    co_return nullptr;
   }
 }
 
-const format_entry* choose_input_format(const std::vector<file_entry>& files,
+task<const format_entry*> choose_input_format(const std::vector<file_entry>& files,
                                         const settings& given) {
   if (const auto* const name = given.find<std::string>("format")) {
     if (const format_entry* const named = format_named(*name)) {
-      return named;
+      co_return named;
     }
     throw usage_error(fmt::format("{} must be {}, but is {}", the_option("format"),
                                   format_names(format_use::reading), in_quotes(*name)));
   }
-  const format_entry* first = format_of_input(files.front());
+  const format_entry* first = nullptr;
   for (const file_entry& each : files) {
-    const format_entry* const announced = format_of_input(each);
+    const format_entry* const announced = co_await format_of_input(each, given);
     if (names_foreign_codec(each.path)) {
       throw usage_error(fmt::format(
           "{}: a compressed file must be gzip, zstd, bzip2, xz, lz4, zlib or zip; unpack this one, "
@@ -55,7 +61,7 @@ const format_entry* choose_input_format(const std::vector<file_entry>& files,
                                     each.name(), the_option("format"),
                                     format_names(format_use::reading)));
     }
-    first = announced->narrower == first->name ? announced : first;
+    first = first == nullptr || announced->narrower == first->name ? announced : first;
     if (announced != first && announced->name != first->narrower) {
       throw usage_error(fmt::format(
           "the files must have one format, but by their names {} is {} and {} is {}; read them "
@@ -63,15 +69,7 @@ const format_entry* choose_input_format(const std::vector<file_entry>& files,
           files.front().name(), first->name, each.name(), announced->name, the_option("format")));
     }
   }
-  return first;
-}
-
-std::vector<file_entry> files_named_by(const std::vector<std::string>& entries,
-                                       const settings& given) {
-  if (given.get<bool>("follow") && !entries.empty()) {
-    return {{.path = entries.front()}};  // It need not exist yet.
-  }
-  return file_list(entries).all();
+  co_return first;
 }
 
 bool lists_option(const std::vector<option_entry>& options, std::string_view name) {
@@ -80,10 +78,16 @@ bool lists_option(const std::vector<option_entry>& options, std::string_view nam
 
 }  // namespace
 
-named_input::named_input(std::vector<std::string> patterns, const settings& given)
-    : entries(std::move(patterns)),
-      files(files_named_by(entries, given)),
-      format(choose_input_format(files, given)) {}
+task<named_input> find_input(std::vector<std::string> patterns, const settings& given) {
+  named_input input{.entries = std::move(patterns), .files = {}};
+  if (given.get<bool>("follow") && !input.entries.empty()) {
+    input.files.push_back({.path = input.entries.front()});  // It need not exist yet.
+  } else {
+    input.files = co_await files_named_by(input.entries, given);
+  }
+  input.format = co_await choose_input_format(input.files, given);
+  co_return input;
+}
 
 reader<record> named_input::read(const settings& given, process_rank place) const {
   settings completed = given;

@@ -14,16 +14,16 @@ namespace levada::detail {
 
 /// Files to read in a format that is chosen at run time: by the option "format", or by their names.
 struct named_input {
-  /// Looks the files up. Throws `usage_error` if the format is unclear.
-  named_input(std::vector<std::string> patterns, const settings& given);
-
   /// The reader of the files that fall to `place`.
   [[nodiscard]] reader<record> read(const settings& given, process_rank place = {}) const;
 
   std::vector<std::string> entries;
   std::vector<file_entry> files;
-  const format_entry* format;
+  const format_entry* format = nullptr;
 };
+
+/// Looks the files up. Throws `usage_error` if the format is unclear.
+task<named_input> find_input(std::vector<std::string> patterns, const settings& given);
 
 /// Throws a `usage_error` for an option in `given` that some format has, but neither `input` nor
 /// `output`, which may be null.

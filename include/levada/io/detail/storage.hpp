@@ -13,6 +13,13 @@
 
 namespace levada::detail {
 
+/// Whether `path` starts with a scheme and "://", and whether that is HTTP's or HTTPS's.
+bool is_url(std::string_view path) noexcept;
+bool is_http_url(std::string_view path) noexcept;
+
+/// `path`, but for the query of an HTTP URL, which may be a secret and changes when it is renewed.
+std::string_view without_query(std::string_view path) noexcept;
+
 /// A storage that lists without waiting. Its readers look their files up when they are made.
 class prompt_storage : public storage {
  public:

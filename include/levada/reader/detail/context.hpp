@@ -16,6 +16,7 @@
 
 namespace levada::detail {
 
+class retry_tally;
 class shortcut_list;
 class stream_context;
 
@@ -49,6 +50,7 @@ class stream_context {
   /// Set if the consumer acknowledges each element, so that a resume must not repeat its calls.
   std::shared_ptr<shortcut_list> shortcuts;
   std::optional<levada::trace> trace;
+  std::shared_ptr<retry_tally> retries;
   /// How many more files than usual its readers have open ahead, all together.
   std::atomic<std::uint64_t> extra_files{0};
   /// Why checkpoints are refused, if a chain that was made on the way says so.

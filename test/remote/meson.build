@@ -1,0 +1,23 @@
+if has_remote
+  needs = [dependency('libcurl', include_type: 'system'), dependency('libcrypto', include_type: 'system')]
+  sources = files(
+    'cache_test.cpp',
+    'credentials_test.cpp',
+    'failures_test.cpp',
+    'http_test.cpp',
+    'loopback_server.cpp',
+    'object_server.cpp',
+    'real_servers.cpp',
+    'real_servers_test.cpp',
+    'upload_test.cpp',
+  )
+  test(
+    'remote_command',
+    find_program('command_test.py'),
+    args: levada_command,
+    suite: 'cli',
+    timeout: 600,
+  )
+else
+  sources = files('absent_test.cpp')
+endif
