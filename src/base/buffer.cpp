@@ -32,7 +32,9 @@ constinit detail::spin_lock pool_lock;
 
 /// `malloc` keeps freed blocks of up to 32 MiB, and cannot reuse them while sizes grow. That would
 /// break the memory limit, so large blocks come from the kernel and go back to it.
-bool is_mapped(std::size_t capacity) noexcept { return pooling && capacity >= std::size_t{4} << 20U; }
+bool is_mapped(std::size_t capacity) noexcept {
+  return pooling && capacity >= std::size_t{4} << 20U;
+}
 
 void* new_block(std::size_t capacity) {
   if (!is_mapped(capacity)) {

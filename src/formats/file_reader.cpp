@@ -82,7 +82,8 @@ source_description describe_plans(const planned_source& source) {
   for (std::size_t at = 0; at < files.size(); ++at) {
     plan_facts facts = source[at].plan ? source[at].plan->facts() : plan_facts{{}, "unreadable"};
     found.layout = found.layout.empty() ? facts.layout : found.layout;
-    found.files.push_back({std::string(files[at].name()), files[at].size, std::move(facts.storage)});
+    found.files.push_back(
+        {std::string(files[at].name()), files[at].size, std::move(facts.storage)});
   }
   return found;
 }

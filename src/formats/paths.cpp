@@ -41,9 +41,11 @@ std::shared_ptr<storage> detail::paths_access::storage_of(const paths& files) {
   if (files.storage_) {
     return files.storage_;
   }
-  const std::string_view first = files.entries_.empty() ? std::string_view() : files.entries_.front();
+  const std::string_view first =
+      files.entries_.empty() ? std::string_view() : files.entries_.front();
   if (std::ranges::count(files.entries_, !is_url(first), &is_url) != 0) {
-    throw usage_error("a reader's paths must be all local or all URLs; join two readers with concat");
+    throw usage_error(
+        "a reader's paths must be all local or all URLs; join two readers with concat");
   }
   return storage_for(first);
 }

@@ -17,8 +17,9 @@ namespace {
 constexpr std::size_t most_shared_storages = 16;
 
 constinit std::mutex sharing_storages;
-[[maybe_unused]] const bool sharing_survives_fork = on_fork(
-    [] { sharing_storages.lock(); }, [] { sharing_storages.unlock(); }, [] { sharing_storages.unlock(); });
+[[maybe_unused]] const bool sharing_survives_fork =
+    on_fork([] { sharing_storages.lock(); }, [] { sharing_storages.unlock(); },
+            [] { sharing_storages.unlock(); });
 
 }  // namespace
 
@@ -26,8 +27,9 @@ std::shared_ptr<storage> storage_for(std::string_view path, const remote_options
   if (!is_url(path)) {
     return local_storage();
   }
-  std::string key = fmt::format("{} {} {:?} {} {} {}", ::getpid(), options.http_headers, options.cache_folder,
-                                options.cache_bytes.value(), options.attempts.value(), options.anonymous);
+  std::string key =
+      fmt::format("{} {} {:?} {} {} {}", ::getpid(), options.http_headers, options.cache_folder,
+                  options.cache_bytes.value(), options.attempts.value(), options.anonymous);
   for (char** each = environ; *each != nullptr; ++each) {
     key += std::string(*each) + '\0';
   }

@@ -103,7 +103,9 @@ class pattern_tally {
     if (found) {
       matched_ = true;
     } else if (!has_wildcard(text)) {
-      const char* const advice = is_url(text) ? " (HTTP 404; check the name, and for the files in a folder end it in /*)" : "";
+      const char* const advice =
+          is_url(text) ? " (HTTP 404; check the name, and for the files in a folder end it in /*)"
+                       : "";
       throw_not_found(fmt::format("{}: cannot open{}", without_query(text), advice), reason);
     } else if (++misses_ > most_misses) {
       throw_not_found(fmt::format("{}: more than {} of the pattern's alternatives match no file",

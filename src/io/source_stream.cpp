@@ -13,7 +13,7 @@ namespace levada::detail {
 namespace {
 
 /// A wide window is filled by long requests, rather than by more connections to one server.
-constexpr std::size_t most_long_requests = 32;
+constexpr std::size_t most_long_requests = 64;
 
 /// The kernel reads ahead by itself, except for direct reads.
 std::size_t local_depth(const file& source) noexcept { return source.direct() ? 8 : 1; }
@@ -106,7 +106,8 @@ task<void> source_stream::fetch(std::shared_ptr<byte_source> source,
 void source_stream::request_ahead(executor& runner) {
   const request_limits& limits = options_.limits;
   const std::uint64_t size = std::min<std::uint64_t>(
-      std::max<std::uint64_t>(window_ / std::min(limits.requests, most_long_requests), options_.block_size),
+      std::max<std::uint64_t>(window_ / std::min(limits.requests, most_long_requests),
+                              options_.block_size),
       limits.request_bytes);
   const std::uint64_t first = requests_.empty() ? offset_ : requests_.front()->offset;
   for (std::uint64_t at = requests_.empty() ? offset_ : requests_.back()->end();

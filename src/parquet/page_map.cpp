@@ -14,7 +14,8 @@ constexpr std::uint64_t longest_look_ahead = std::uint64_t{8} << 20U;
 
 /// `whole` times `part` over `all`.
 std::uint64_t in_proportion(std::uint64_t whole, std::uint64_t part, std::uint64_t all) noexcept {
-  const double share = static_cast<double>(part) / static_cast<double>(std::max<std::uint64_t>(all, 1));
+  const double share =
+      static_cast<double>(part) / static_cast<double>(std::max<std::uint64_t>(all, 1));
   return static_cast<std::uint64_t>(std::min(share * static_cast<double>(whole), 0x1p40));
 }
 

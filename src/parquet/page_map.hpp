@@ -23,7 +23,8 @@ class file_window {
 
   /// `size` bytes, all of which must be there. They last until the next call, and `slack` more may
   /// be read after them. If it must read, it reads at least `ahead` bytes.
-  task<std::string_view> bytes_at(std::uint64_t offset, std::uint64_t size, std::uint64_t ahead = 0);
+  task<std::string_view> bytes_at(std::uint64_t offset, std::uint64_t size,
+                                  std::uint64_t ahead = 0);
 
   /// The header at `offset`, which must end before `end`.
   task<page_header> header_at(std::uint64_t offset, std::uint64_t end, std::uint64_t ahead = 0);
@@ -73,8 +74,10 @@ class page_map {
     return chunk_.offset + chunk_.stored_bytes;
   }
   [[nodiscard]] bool covers(std::uint64_t end) const noexcept;
-  [[nodiscard]] std::uint64_t decoded_size(std::uint64_t entries, std::uint64_t plain) const noexcept;
-  [[nodiscard]] std::uint64_t bytes_ahead(std::uint64_t end, std::uint64_t gap_bytes) const noexcept;
+  [[nodiscard]] std::uint64_t decoded_size(std::uint64_t entries,
+                                           std::uint64_t plain) const noexcept;
+  [[nodiscard]] std::uint64_t bytes_ahead(std::uint64_t end,
+                                          std::uint64_t gap_bytes) const noexcept;
   task<void> read_index(file_window& file);
   void add(const page_header& header, std::uint64_t rows, bool continues_row);
 

@@ -138,7 +138,8 @@ class parquet_plan final : public file_plan {
       while (workers.empty() || workers.size() < count) {
         workers.push_back(take_jobs());
       }
-      task<void> working = count <= 1 ? std::move(workers.front()) : levada::all(std::move(workers));
+      task<void> working =
+          count <= 1 ? std::move(workers.front()) : levada::all(std::move(workers));
       co_await std::move(working);
     }
 
@@ -167,7 +168,8 @@ class parquet_plan final : public file_plan {
       page_opener opener(plan_.settings_.largest_page);
       for (std::size_t at = next_job_++; at < jobs_.size(); at = next_job_++) {
         try {
-          jobs_[at].decoded = decode_column(jobs_[at], plan_.matched_[at], plan_.layout_[at], opener);
+          jobs_[at].decoded =
+              decode_column(jobs_[at], plan_.matched_[at], plan_.layout_[at], opener);
         } catch (const data_error& cause) {
           jobs_[at].failure = cause;
         }
@@ -190,7 +192,9 @@ class parquet_plan final : public file_plan {
           .count = rows_.rows,
           .starts_chunk = job.pages.starts_chunk,
           .ends_chunk = end == group.rows,
-          .share = plan_.is_whole(rows_) ? 1 : plan_.map_of(rows_, *source->leaf_index).share_of_rows(rows_.first, end)};
+          .share = plan_.is_whole(rows_)
+                       ? 1
+                       : plan_.map_of(rows_, *source->leaf_index).share_of_rows(rows_.first, end)};
       return assemble(decode_rows(stored, group.chunks[*source->leaf_index], some, opener), stored,
                       wanted);
     }
@@ -242,8 +246,8 @@ class parquet_plan final : public file_plan {
   task<void> locate_column(const row_split& rows, std::size_t index, byte_source& file,
                            std::uint64_t gap_bytes) const {
     try {
-      co_await map_of(rows, index).extend(file, rows.first + rows.rows,
-                                                             settings_.largest_page, gap_bytes);
+      co_await map_of(rows, index)
+          .extend(file, rows.first + rows.rows, settings_.largest_page, gap_bytes);
     } catch (const data_error& cause) {
       fail_in_chunk(rows.group, file_.leaves[index].name, cause);
     }
@@ -251,9 +255,8 @@ class parquet_plan final : public file_plan {
 
   [[nodiscard]] page_range pages_of(const row_split& rows, std::size_t index) const {
     const column_chunk& chunk = file_.groups[rows.group].chunks[index];
-    return is_whole(rows)
-               ? page_range{{}, {chunk.offset, chunk.stored_bytes}, 0, true}
-               : map_of(rows, index).find(rows.first, rows.first + rows.rows);
+    return is_whole(rows) ? page_range{{}, {chunk.offset, chunk.stored_bytes}, 0, true}
+                          : map_of(rows, index).find(rows.first, rows.first + rows.rows);
   }
 
   const read_settings& settings_;

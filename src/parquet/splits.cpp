@@ -112,7 +112,8 @@ class split_planner {
       bytes += size;
       largest = group.chunks[at].plain_bytes > group.chunks[largest].plain_bytes ? at : largest;
     }
-    double step = rows * static_cast<double>(indexed_ ? indexed_split_bytes : ordered_split_bytes) / bytes;
+    double step =
+        rows * static_cast<double>(indexed_ ? indexed_split_bytes : ordered_split_bytes) / bytes;
     if (1.5 * step < rows && !group.chunks.empty()) {
       const column_chunk& chunk = group.chunks[largest];
       const bool is_flat = file_.leaves[largest].highest_repetition() == 0;
@@ -123,7 +124,8 @@ class split_planner {
         page_bytes_ = std::min<std::uint64_t>(page.plain_bytes + page.stored_bytes, UINT32_MAX);
       }
       // Other columns make a split larger than its page, so that one must be most of the group.
-      if (is_flat && page_bytes_ > largest_split_bytes && 1.5 * static_cast<double>(chunk.plain_bytes) > bytes) {
+      if (is_flat && page_bytes_ > largest_split_bytes &&
+          1.5 * static_cast<double>(chunk.plain_bytes) > bytes) {
         const bool is_done = co_await add_each_page(number, largest, bytes);
         if (is_done) {
           co_return;
@@ -138,7 +140,8 @@ class split_planner {
     for (std::uint64_t first = 0; first < group.rows; first += length) {
       const std::uint64_t count = std::min(length, group.rows - first);
       const double share = std::min(bytes * share_of(count, group.rows), 0x1p60);
-      file_.splits.push_back({number, first, count, static_cast<std::uint64_t>(share), page_bytes_});
+      file_.splits.push_back(
+          {number, first, count, static_cast<std::uint64_t>(share), page_bytes_});
     }
   }
 
@@ -165,7 +168,8 @@ class split_planner {
     require_room(parts.size());
     const double scale = bytes / static_cast<double>(group.chunks[index].plain_bytes);
     for (row_split& each : parts) {
-      each.decoded_bytes = static_cast<std::uint64_t>(scale * static_cast<double>(each.decoded_bytes));
+      each.decoded_bytes =
+          static_cast<std::uint64_t>(scale * static_cast<double>(each.decoded_bytes));
       file_.splits.push_back(each);
     }
     co_return !parts.empty();

@@ -31,8 +31,8 @@ struct file_contents {
 /// A `data_error` gives only the cause.
 task<file_contents> read_contents(byte_source& file, const read_settings& settings);
 
-/// The splits of a group have equally many rows, but its long rows may lie together. Gives the parts
-/// of a split whose pages turn out far larger than was planned, and otherwise nothing.
+/// The splits of a group have equally many rows, but its long rows may lie together. Gives the
+/// parts of a split whose pages turn out far larger than was planned, and otherwise nothing.
 std::vector<row_split> divide(const row_split& split, std::vector<page_load> loads);
 
 /// Throws `cause` again, with the row group and the column in front.

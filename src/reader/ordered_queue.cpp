@@ -226,7 +226,7 @@ queue_entry* ordered_queue::claim_work() noexcept {
   const auto is_it = [entry](const auto& each) { return each.get() == entry; };
   const bool is_needed = is_it(entries_.front()) && (consumer_waits_ || options_.keeps_one);
   if (!is_needed && saturating_sum(budget.taken(), growth) >
-                                      saturating_sum(budget.limit(), budget.limit() / 16)) {
+                        saturating_sum(budget.limit(), budget.limit() / 16)) {
     return nullptr;
   }
   // `insert_after` may have added more entries than the queue is to work ahead.

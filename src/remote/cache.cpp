@@ -42,11 +42,13 @@ descriptor open_in_cache(const fs::path& path, int flags) noexcept {
 }
 
 bool put_at(const descriptor& file, std::size_t offset, std::span<const std::byte> bytes) noexcept {
-  return ::pwrite(file.number(), bytes.data(), bytes.size(), static_cast<off_t>(offset)) == std::ssize(bytes);
+  return ::pwrite(file.number(), bytes.data(), bytes.size(), static_cast<off_t>(offset)) ==
+         std::ssize(bytes);
 }
 
 bool get_at(const descriptor& file, std::size_t offset, std::span<std::byte> into) noexcept {
-  return ::pread(file.number(), into.data(), into.size(), static_cast<off_t>(offset)) == std::ssize(into);
+  return ::pread(file.number(), into.data(), into.size(), static_cast<off_t>(offset)) ==
+         std::ssize(into);
 }
 
 }  // namespace
@@ -65,7 +67,8 @@ class block_cache::cached_source final : public byte_source {
       co_return 0;
     }
     const std::size_t within = offset % block_bytes;
-    const std::size_t size = std::min<std::uint64_t>(block_bytes, *identity().size - (offset - within));
+    const std::size_t size =
+        std::min<std::uint64_t>(block_bytes, *identity().size - (offset - within));
     into = into.first(std::min(into.size(), size - within));
     const std::string key = key_ + std::to_string(offset / block_bytes);
     const std::string name = sha256_of(std::as_bytes(std::span(key))).insert(2, "/");
@@ -76,7 +79,8 @@ class block_cache::cached_source final : public byte_source {
       co_return co_await source_->read(offset, into);  // The rest of the block would be of no use.
     }
     if (!is_there) {
-      async_mutex& lock = cache_->fetching_[std::hash<std::string>()(name) % cache_->fetching_.size()];
+      async_mutex& lock =
+          cache_->fetching_[std::hash<std::string>()(name) % cache_->fetching_.size()];
       const async_mutex::guard held = co_await lock.lock();
       is_there = co_await levada::offload(load);
       if (!is_there) {
@@ -104,7 +108,8 @@ block_cache::block_cache(const fs::path& folder, std::uint64_t most_bytes)
   fs::create_directories(folder, ignored);
   ::mkdir(folder_.c_str(), S_IRWXU);  // The data may be private.
   const descriptor usage = open_in_cache(folder_ / "usage", O_RDWR | O_CREAT);
-  if (usage.number() < 0 || (::flock(usage.number(), LOCK_EX | LOCK_NB) != 0 && errno != EWOULDBLOCK)) {
+  if (usage.number() < 0 ||
+      (::flock(usage.number(), LOCK_EX | LOCK_NB) != 0 && errno != EWOULDBLOCK)) {
     const std::error_code reason(errno, std::generic_category());
     throw io_error(folder.string() + ": cannot keep a cache there", reason);
   }
@@ -124,7 +129,8 @@ bool block_cache::load(const std::string& name, std::size_t size, std::size_t of
   }
   const std::size_t first = offset / piece_bytes;
   const std::size_t count = ((offset + into.size() - 1) / piece_bytes) + 1 - first;
-  const buffer pieces = buffer::allocate(std::min(count * piece_bytes, size - (first * piece_bytes)));
+  const buffer pieces =
+      buffer::allocate(std::min(count * piece_bytes, size - (first * piece_bytes)));
   bool is_sound = get_at(file, sizeof(checks) + (first * piece_bytes), pieces.as<std::byte>());
   for (std::size_t at = 0; is_sound && at < count; ++at) {
     is_sound = check_of(pieces.as<const std::byte>(), at) == checks[first + at];
@@ -150,7 +156,9 @@ void block_cache::store(const std::string& name, std::span<const std::byte> bloc
   const std::optional<std::uint64_t> noted =
       get_at(usage, 0, std::as_writable_bytes(std::span(text))) ? whole_number(text) : std::nullopt;
   const std::uint64_t charge = charge_for(sizeof(checks) + block.size());
-  const auto has_room = [&](std::uint64_t used) { return used <= most_bytes_ && charge <= most_bytes_ - used; };
+  const auto has_room = [&](std::uint64_t used) {
+    return used <= most_bytes_ && charge <= most_bytes_ - used;
+  };
   const bool counts_anew = !noted || (!has_room(*noted) && !is_full());
   const std::uint64_t used = counts_anew ? evict() : *noted;
   std::error_code ignored;
@@ -182,7 +190,8 @@ std::uint64_t block_cache::evict() {
   std::vector<kept_block> blocks;
   std::uint64_t total = 0;
   std::error_code ignored;
-  for (fs::recursive_directory_iterator each(folder_, ignored), end; each != end; each.increment(ignored)) {
+  for (fs::recursive_directory_iterator each(folder_, ignored), end; each != end;
+       each.increment(ignored)) {
     if (const std::uintmax_t size = each->file_size(ignored); each.depth() == 1 && !ignored) {
       blocks.push_back({each->last_write_time(ignored), charge_for(size), each->path()});
       total += blocks.back().charge;
@@ -191,9 +200,12 @@ std::uint64_t block_cache::evict() {
   std::ranges::sort(blocks, {}, &kept_block::used);
   const auto now = fs::file_time_type::clock::now();
   const auto stale = std::max(made_, now - std::chrono::hours(24));
-  const std::uint64_t wanted = most_bytes_ - std::min(most_bytes_, std::max<std::uint64_t>(most_bytes_ / 10, charge_for(block_bytes + 1)));
+  const std::uint64_t wanted =
+      most_bytes_ -
+      std::min(most_bytes_, std::max<std::uint64_t>(most_bytes_ / 10, charge_for(block_bytes + 1)));
   for (const kept_block& each : blocks) {
-    if (total > wanted && (each.used < stale || total > most_bytes_) && fs::remove(each.path, ignored)) {
+    if (total > wanted && (each.used < stale || total > most_bytes_) &&
+        fs::remove(each.path, ignored)) {
       total -= each.charge;
     }
   }

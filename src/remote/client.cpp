@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
+#include <pugixml.hpp>
 #include <random>
 
 #include <fmt/format.h>
-#include <pugixml.hpp>
 
 #include <levada/base/error.hpp>
 
@@ -24,16 +23,9 @@ constexpr std::uint64_t attempts_without_server = 3;
 
 /// S3 gives these with the status 200, 400 or 409 too.
 constexpr std::array<std::string_view, 9> temporary_codes{
-    "InternalError",  "ServiceUnavailable", "SlowDown", "RequestTimeout", "IncompleteBody",
-    "XAmzContentSHA256Mismatch", "OperationAborted", "ConditionalRequestConflict", "Throttling"};
-
-std::string trusted_certificates(std::string_view given) {
-  for (const char* const name : {"AWS_CA_BUNDLE", "SSL_CERT_FILE"}) {
-    const char* const value = std::getenv(name);
-    given = given.empty() && value != nullptr ? value : given;
-  }
-  return std::string(given);
-}
+    "InternalError",  "ServiceUnavailable",        "SlowDown",         "RequestTimeout",
+    "IncompleteBody", "XAmzContentSHA256Mismatch", "OperationAborted", "ConditionalRequestConflict",
+    "Throttling"};
 
 /// Ranks that have failed together should not come back together.
 duration with_jitter(duration wait) {
@@ -64,23 +56,27 @@ bool may_be_shown(std::string_view words, const request& wanted) {
 client::client(const remote_options& options)
     : model_{.private_headers = {options.http_headers.begin(), options.http_headers.end()},
              .patience = std::min<duration>(options.patience, std::chrono::hours(24)),
-             .ca_file = trusted_certificates(options.ca_file)},
+             .trust = std::make_shared<trusted_certificates>(options.ca_file)},
       attempts_(options.attempts),
       backoff_(std::min<duration>(options.backoff, std::chrono::hours(24))),
       retries_(std::make_shared<std::atomic<std::uint64_t>>(0)) {
   if (attempts_ == 0 || options.requests == 0 || options.patience <= duration::zero() ||
       backoff_ < duration::zero()) {
-    throw usage_error("the options attempts, requests and patience must be above 0, and backoff must not be below");
+    throw usage_error(
+        "the options attempts, requests and patience must be above 0, and backoff must not be "
+        "below");
   }
   for (const std::string& each : model_.private_headers) {
     const std::size_t colon = each.find(':');
     const std::string name = in_lower_case(each.substr(0, colon));
     if (colon == each.npos || name.empty() || name != escaped(name) || !fits_header(each) ||
         trimmed(each.substr(colon + 1)).empty()) {
-      throw usage_error("each of the option http_headers must be one line of the form \"Name: value\"");
+      throw usage_error(
+          "each of the option http_headers must be one line of the form \"Name: value\"");
     }
     if (name == "range" || name == "accept-encoding" || name == "content-length") {
-      throw usage_error(fmt::format("the option http_headers must not set {}, as Levada does", name));
+      throw usage_error(
+          fmt::format("the option http_headers must not set {}, as Levada does", name));
     }
   }
 }
@@ -111,8 +107,9 @@ task<reply> client::follow(request& wanted, reply first) {
     const url_parts from(wanted.url);
     const url_parts to(target);
     if (redirects == most_redirects) {
-      throw request_failure{.words = fmt::format("there are more than {} redirects", most_redirects),
-                            .code = std::errc::protocol_error};
+      throw request_failure{
+          .words = fmt::format("there are more than {} redirects", most_redirects),
+          .code = std::errc::protocol_error};
     }
     if (to.scheme != "https" && (to.scheme != "http" || from.scheme != "http")) {
       throw request_failure{.words = "a redirect leads to a less safe protocol, or to no URL",
@@ -139,7 +136,8 @@ task<void> client::retry(const std::string& context, const std::function<task<vo
     } catch (const request_failure& failure) {
       const bool is_hopeless =
           failure.found_no_server && !has_had_reply_ && tries >= attempts_without_server;
-      if (!failure.is_temporary || is_hopeless || tries >= std::min(attempts_, most_attempts.value())) {
+      if (!failure.is_temporary || is_hopeless ||
+          tries >= std::min(attempts_, most_attempts.value())) {
         throw io_error(fmt::format("{} ({}{})", context, failure.words,
                                    tries > 1 ? fmt::format("; tried {} times", tries) : ""),
                        std::make_error_code(failure.code));
@@ -162,7 +160,8 @@ task<request_failure> failure_in(transfer& refusal, const request& wanted) {
   co_return failure_in(refusal, wanted, body);
 }
 
-request_failure failure_in(const transfer& refusal, const request& wanted, const std::string& body) {
+request_failure failure_in(const transfer& refusal, const request& wanted,
+                           const std::string& body) {
   pugi::xml_document document;
   document.load_buffer(body.data(), body.size());
   const pugi::xml_node found = document.first_element_by_path(

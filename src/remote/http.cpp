@@ -62,8 +62,9 @@ class http_address final : public object_address {
     }
     request_failure failure = co_await failure_in(*answer, wanted);
     if (failure.code == std::errc::permission_denied) {
-      failure.words += url_.find('?') != url_.npos ? "; check that the URL is whole and has not expired"
-                                                   : "; check the URL, and the token in the option http_headers";
+      failure.words += url_.find('?') != url_.npos
+                           ? "; check that the URL is whole and has not expired"
+                           : "; check the URL, and the token in the option http_headers";
     } else if (failure.code == std::errc::no_such_file_or_directory) {
       failure.words += "; check the URL";
     }

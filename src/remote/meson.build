@@ -1,7 +1,7 @@
 feature = get_option('remote')
 needs = [
   dependency('libcurl', version: '>=7.87', required: feature, include_type: 'system'),
-  dependency('libcrypto', required: feature, include_type: 'system'),
+  dependency('openssl', version: '>=3', required: feature, include_type: 'system'),
   dependency('pugixml', required: feature, include_type: 'system'),
 ]
 has_remote = needs[0].found() and needs[1].found() and needs[2].found()
@@ -17,6 +17,7 @@ if has_remote
     'spelling.cpp',
     'storage.cpp',
     'transfer.cpp',
+    'trust.cpp',
     's3/config.cpp',
     's3/credential_process.cpp',
     's3/credentials.cpp',

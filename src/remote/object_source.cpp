@@ -36,8 +36,10 @@ struct reply_facts {
     const std::optional<std::uint64_t> from = whole_number(next('-'));
     const std::optional<std::uint64_t> last = whole_number(next('/'));
     identity.size = whole_number(rest);
-    if (!in_bytes || !from || !last || *last < *from || *last >= identity.size.value_or(UINT64_MAX)) {
-      throw request_failure{.words = "the reply's Content-Range is malformed", .is_temporary = true};
+    if (!in_bytes || !from || !last || *last < *from ||
+        *last >= identity.size.value_or(UINT64_MAX)) {
+      throw request_failure{.words = "the reply's Content-Range is malformed",
+                            .is_temporary = true};
     }
     first = *from;
     end = *last + 1;
@@ -118,10 +120,13 @@ class ranged_source final : public byte_source {
       const buffer scratch = buffer::allocate(facts.first != offset ? passed_at_once : 0);
       for (std::uint64_t left = offset - facts.first; left != 0;) {
         std::size_t passed = 0;
-        co_await fill_from(*answer, scratch.as<std::byte>().first(std::min<std::uint64_t>(left, scratch.size())), passed);
+        co_await fill_from(
+            *answer, scratch.as<std::byte>().first(std::min<std::uint64_t>(left, scratch.size())),
+            passed);
         left -= passed;
       }
-      co_await fill_from(*answer, into.first(std::min<std::uint64_t>(into.size(), facts.end - offset)), done);
+      co_await fill_from(
+          *answer, into.first(std::min<std::uint64_t>(into.size(), facts.end - offset)), done);
     } catch (const request_failure& failure) {
       if (shows_change(failure)) {
         throw_changed(offset);
@@ -160,7 +165,8 @@ class ordered_source final : public byte_source {
   struct progress {
     void add(std::span<const std::byte> more) noexcept {
       bytes += more.size();
-      crc = ::crc64_ecma_refl(crc, reinterpret_cast<const unsigned char*>(more.data()), more.size());
+      crc =
+          ::crc64_ecma_refl(crc, reinterpret_cast<const unsigned char*>(more.data()), more.size());
     }
 
     std::uint64_t bytes = 0;
@@ -189,7 +195,8 @@ class ordered_source final : public byte_source {
     const buffer scratch = buffer::allocate(passed_at_once);
     progress passed;
     for (std::size_t count = 1; is_same && count != 0 && passed.bytes != given_.bytes;) {
-      const auto room = scratch.as<std::byte>().first(std::min<std::uint64_t>(scratch.size(), given_.bytes - passed.bytes));
+      const auto room = scratch.as<std::byte>().first(
+          std::min<std::uint64_t>(scratch.size(), given_.bytes - passed.bytes));
       count = co_await again->read(room);
       passed.add(room.first(count));
     }
@@ -226,11 +233,13 @@ task<void> try_to_open(const std::shared_ptr<object_address>& address, std::size
   }
   const reply_facts facts(*answer);
   if ((answer->status() != 200 && answer->status() != 206) || facts.first != 0) {
-    throw request_failure{.words = fmt::format("HTTP {} without the start of the file", answer->status()),
-                          .is_temporary = answer->status() == 206};
+    throw request_failure{
+        .words = fmt::format("HTTP {} without the start of the file", answer->status()),
+        .is_temporary = answer->status() == 206};
   }
   // Some servers answer so to a range that has all of the object.
-  const bool is_short = facts.end <= first_bytes && (facts.end == 0 || answer->header("accept-ranges") == "bytes");
+  const bool is_short =
+      facts.end <= first_bytes && (facts.end == 0 || answer->header("accept-ranges") == "bytes");
   if (is_pinned() && (answer->status() == 206 || is_short)) {
     const buffer start = buffer::allocate(std::min<std::uint64_t>(facts.end, first_bytes));
     std::size_t done = 0;
@@ -248,7 +257,9 @@ task<void> try_to_open(const std::shared_ptr<object_address>& address, std::size
 task<std::shared_ptr<byte_source>> open_object(std::shared_ptr<object_address> address,
                                                std::size_t first_bytes) {
   std::shared_ptr<byte_source> opened;
-  const std::function<task<void>()> attempt = [&] { return try_to_open(address, first_bytes, opened); };
+  const std::function<task<void>()> attempt = [&] {
+    return try_to_open(address, first_bytes, opened);
+  };
   const std::string context = address->name + ": cannot open";
   co_await address->web->retry(context, attempt);
   co_return opened;

@@ -6,9 +6,10 @@
 #include <memory>
 
 #include <curl/curl.h>
+#include <openssl/sha.h>
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <openssl/sha.h>
 
 namespace levada::detail::remote {
 namespace {
@@ -23,7 +24,8 @@ std::string escaped(std::string_view text, std::string_view kept) {
   std::string spelled;
   for (const char each : text) {
     const bool stays = plain.find(each) != plain.npos || kept.find(each) != kept.npos;
-    spelled += stays ? std::string(1, each) : fmt::format("%{:02X}", static_cast<std::uint8_t>(each));
+    spelled +=
+        stays ? std::string(1, each) : fmt::format("%{:02X}", static_cast<std::uint8_t>(each));
   }
   return spelled;
 }

@@ -20,7 +20,8 @@ constexpr std::size_t opening_bytes = std::size_t{128} << 10U;
 /// Whether `path` is on S3 rather than at a plain URL. Throws `usage_error` if it is neither.
 bool is_on_s3(const std::string& path) {
   if (!path.starts_with("s3://") && !path.starts_with("http://") && !path.starts_with("https://")) {
-    throw usage_error(path.substr(0, path.find_first_of("?@")) + ": a remote path must start with s3://, http:// or https://");
+    throw usage_error(path.substr(0, path.find_first_of("?@")) +
+                      ": a remote path must start with s3://, http:// or https://");
   }
   return path.starts_with("s3://");
 }
@@ -33,7 +34,8 @@ class remote_files final : public storage {
         requests_(std::min<std::uint64_t>(options.requests, 4096)),
         part_bytes_(options.part_bytes) {
     if (part_bytes_ < std::uint64_t{5} << 20U || part_bytes_ > std::uint64_t{5} << 30U) {
-      throw usage_error(fmt::format("the option part_bytes must be from 5 MiB to 5 GiB, but is {}", part_bytes_));
+      throw usage_error(
+          fmt::format("the option part_bytes must be from 5 MiB to 5 GiB, but is {}", part_bytes_));
     }
     if (!options.cache_folder.empty()) {
       cache_ = std::make_shared<block_cache>(options.cache_folder, options.cache_bytes);
@@ -58,8 +60,9 @@ class remote_files final : public storage {
       }
     } catch (const io_error& failure) {
       // A pattern is first tried as a name, and many servers say 403 for a name that is not there.
-      const bool may_be_pattern = (is_on_s3(found.path) ? found.path.find_first_of("*?[{")
-                                                        : found.path.find('{')) != std::string::npos;
+      const bool may_be_pattern =
+          (is_on_s3(found.path) ? found.path.find_first_of("*?[{") : found.path.find('{')) !=
+          std::string::npos;
       if (!may_be_pattern || failure.code() != std::errc::permission_denied) {
         throw;
       }
@@ -71,18 +74,22 @@ class remote_files final : public storage {
   task<std::shared_ptr<byte_source>> open(std::string path, source_options /*options*/) override {
     const std::shared_ptr<object_address> address = address_of(path);
     std::shared_ptr<byte_source> source = co_await open_object(address, cache_ ? 1 : opening_bytes);
-    co_return cache_ && source->has_ranges() ? cache_->wrap(source, address->full_address()) : source;
+    co_return cache_ && source->has_ranges() ? cache_->wrap(source, address->full_address())
+                                             : source;
   }
 
   task<std::unique_ptr<byte_sink>> create(std::string path, sink_options options) override {
-    task<std::unique_ptr<byte_sink>> creating = is_on_s3(path) ? create_on_s3(s3_, path, options, part_bytes_)
-                                                               : create_over_http(web_, path, options);
+    task<std::unique_ptr<byte_sink>> creating = is_on_s3(path)
+                                                    ? create_on_s3(s3_, path, options, part_bytes_)
+                                                    : create_over_http(web_, path, options);
     co_return co_await std::move(creating);
   }
 
   /// A request to S3 waits about as long as two megabytes take to come.
   [[nodiscard]] request_limits limits() const noexcept override {
-    return {.requests = requests_, .request_bytes = std::size_t{4} << 20U, .gap_bytes = std::size_t{2} << 20U};
+    return {.requests = requests_,
+            .request_bytes = std::size_t{4} << 20U,
+            .gap_bytes = std::size_t{2} << 20U};
   }
 
   [[nodiscard]] std::shared_ptr<const std::atomic<std::uint64_t>> retries() const override {

@@ -17,7 +17,7 @@ namespace {
 using std::chrono::milliseconds;
 
 /// The size of a read from the socket, and about the most that waits for a reader.
-constexpr std::size_t receive_bytes = std::size_t{128} << 10U;
+constexpr std::size_t receive_bytes = std::size_t{64} << 10U;
 constexpr std::size_t most_headers = 1000;
 
 task<void> sleeping(duration delay) { co_await levada::sleep_for(delay); }
@@ -26,7 +26,8 @@ task<void> sleeping(duration delay) { co_await levada::sleep_for(delay); }
 
 transfer::transfer(const request& wanted)
     : pool_(connection_pool::of_process()),
-      connection_(pool_.take(url_parts(wanted.url).origin())),
+      trust_(wanted.trust),
+      connection_(pool_.take(url_parts(wanted.url).origin() + ' ' + trust_->name())),
       sent_headers_(nullptr, &curl_slist_free_all),
       patience_(wanted.patience) {
   configure(wanted);
@@ -50,8 +51,9 @@ void transfer::configure(const request& wanted) {
   const auto set = [this](CURLoption option, auto value) {
     if (const CURLcode code = ::curl_easy_setopt(connection_->easy.get(), option, value);
         code != CURLE_OK) {
-      throw request_failure{.words = fmt::format("libcurl refuses its option {}: {}",
-                                                 static_cast<int>(option), curl_easy_strerror(code))};
+      throw request_failure{.words =
+                                fmt::format("libcurl refuses its option {}: {}",
+                                            static_cast<int>(option), curl_easy_strerror(code))};
     }
   };
   set(CURLOPT_URL, wanted.url.c_str());
@@ -62,7 +64,8 @@ void transfer::configure(const request& wanted) {
   set(CURLOPT_USERAGENT, fmt::format("levada/{}", levada::version).c_str());
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_QUICK_EXIT, 1L);  // So that leaving does not wait for a name to be resolved.
-  set(CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(std::chrono::ceil<milliseconds>(patience_).count()));
+  set(CURLOPT_CONNECTTIMEOUT_MS,
+      static_cast<long>(std::chrono::ceil<milliseconds>(patience_).count()));
   set(CURLOPT_BUFFERSIZE, static_cast<long>(receive_bytes));
   set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
   set(CURLOPT_ERRORBUFFER, complaint_.data());
@@ -73,13 +76,13 @@ void transfer::configure(const request& wanted) {
   if (wanted.avoids_proxy) {
     set(CURLOPT_NOPROXY, "*");
   }
-  if (!wanted.ca_file.empty()) {
-    set(CURLOPT_CAINFO, wanted.ca_file.c_str());
-    set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
+  if (connection_->origin.starts_with("https:")) {
+    trust_->apply_to(connection_->easy.get());
   }
   if (wanted.method == "PUT" || wanted.method == "POST") {
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(wanted.body.size()));
-    set(CURLOPT_POSTFIELDS, wanted.body.empty() ? "" : reinterpret_cast<const char*>(wanted.body.data()));
+    set(CURLOPT_POSTFIELDS,
+        wanted.body.empty() ? "" : reinterpret_cast<const char*>(wanted.body.data()));
     set(CURLOPT_UPLOAD_BUFFERSIZE, static_cast<long>(receive_bytes));
   }
   if (wanted.method != "GET") {
@@ -212,7 +215,8 @@ task<void> transfer::await_headers() {
 
 task<std::size_t> transfer::read(std::span<std::byte> into) {
   if (early_taken_ != early_.size()) {
-    const std::size_t count = early_.copy(reinterpret_cast<char*>(into.data()), into.size(), early_taken_);
+    const std::size_t count =
+        early_.copy(reinterpret_cast<char*>(into.data()), into.size(), early_taken_);
     early_taken_ += count;
     co_return count;
   }
@@ -255,7 +259,8 @@ std::string transfer::redirect() const {
 
 void transfer::fail() const {
   const CURLcode code = result_ == CURLE_OK ? CURLE_GOT_NOTHING : *result_;
-  request_failure failure{.words = complaint_[0] != 0 ? complaint_.data() : curl_easy_strerror(code)};
+  request_failure failure{.words =
+                              complaint_[0] != 0 ? complaint_.data() : curl_easy_strerror(code)};
   switch (code) {
     case CURLE_OUT_OF_MEMORY:
       throw std::bad_alloc();

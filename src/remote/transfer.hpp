@@ -14,6 +14,7 @@
 #include <levada/async/time.hpp>
 
 #include "remote/connections.hpp"
+#include "remote/trust.hpp"
 
 namespace levada::detail::remote {
 
@@ -36,7 +37,7 @@ struct request {
   std::optional<signing> signature = {};
 
   duration patience = {};
-  std::string ca_file = {};
+  std::shared_ptr<trusted_certificates> trust = nullptr;
   bool avoids_proxy = false;
 };
 
@@ -79,7 +80,8 @@ class transfer {
   task<std::string> text(std::size_t most);
 
  private:
-  static std::size_t take_header(char* bytes, std::size_t one, std::size_t size, void* own) noexcept;
+  static std::size_t take_header(char* bytes, std::size_t one, std::size_t size,
+                                 void* own) noexcept;
   static std::size_t take_body(char* bytes, std::size_t one, std::size_t size, void* own) noexcept;
 
   void configure(const request& wanted);
@@ -91,6 +93,7 @@ class transfer {
   [[noreturn]] void fail() const;
 
   connection_pool& pool_;
+  std::shared_ptr<trusted_certificates> trust_;
   std::unique_ptr<connection> connection_;
   std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> sent_headers_;
   std::array<char, CURL_ERROR_SIZE> complaint_{};

@@ -65,7 +65,8 @@ std::function<sample()> timed_once(std::function<std::uint64_t()> run) {
 void compare_on_slow_server(const levada::bench::suite& suite, const std::string& folder) {
   levada::runtime runtime;
   const std::string local = folder + "/large.tfrecord";
-  runtime.block_on(levada::write_tfrecord(noisy_records(large_records, 100'000, "id"), local, {.overwrite = true}));
+  runtime.block_on(levada::write_tfrecord(noisy_records(large_records, 100'000, "id"), local,
+                                          {.overwrite = true}));
   const levada::test::remote::link_speed slow{30ms, 25e6};
   levada::test::remote::object_server server({.speed = slow});
   levada::test::remote::object_server in_one_reply({.has_ranges = false, .speed = slow});
@@ -74,7 +75,9 @@ void compare_on_slow_server(const levada::bench::suite& suite, const std::string
   const auto layout = levada::schema::parse("id: int64, bin: bytes");
 
   const auto whole = [&](const std::string& path) {
-    return [&, path] { return runtime.block_on(sum_of(levada::read_tfrecord(path, layout), "id", 16)); };
+    return [&, path] {
+      return runtime.block_on(sum_of(levada::read_tfrecord(path, layout), "id", 16));
+    };
   };
   suite.compare({"slow server: one file of 500 MB", large_records},
                 {{"Levada", whole(server.url_of("a"))},
@@ -84,14 +87,20 @@ void compare_on_slow_server(const levada::bench::suite& suite, const std::string
   // The scan is not timed, as an index file keeps it.
   const std::string index = folder + "/large.index";
   const auto permuted = [&](const levada::remote_options& options) {
-    const levada::paths files = levada::paths(server.url_of("a")).on(levada::remote_storage(options));
-    const reader<record> rows = levada::read_tfrecord(files, layout, {.indexed = true, .index_file = index});
+    const levada::paths files =
+        levada::paths(server.url_of("a")).on(levada::remote_storage(options));
+    const reader<record> rows =
+        levada::read_tfrecord(files, layout, {.indexed = true, .index_file = index});
     runtime.iterate(rows).next();
-    return [&, rows] { return runtime.block_on(sum_of(rows | levada::permute() | levada::take(picked_records), "id", 16)); };
+    return [&, rows] {
+      return runtime.block_on(
+          sum_of(rows | levada::permute() | levada::take(picked_records), "id", 16));
+    };
   };
   std::filesystem::remove(index);
   suite.compare({"slow server: permute over records of 100 KB", picked_records},
-                {{"Levada", permuted({})}, {"one request at a time", timed_once(permuted({.requests = 1})), 30, 100}});
+                {{"Levada", permuted({})},
+                 {"one request at a time", timed_once(permuted({.requests = 1})), 30, 100}});
 }
 
 void compare_on_minio(const levada::bench::suite& suite, const std::string& folder) {
@@ -103,18 +112,24 @@ void compare_on_minio(const levada::bench::suite& suite, const std::string& fold
   ::setenv("AWS_ACCESS_KEY_ID", minio.access_key, 1);
   ::setenv("AWS_SECRET_ACCESS_KEY", minio.secret_key, 1);
   levada::runtime runtime;
-  runtime.block_on(levada::write_tar(noisy_records(tar_samples, 784, "cls"), "s3://data/{}.tar", {.records_per_shard = tar_samples / 8}));
+  runtime.block_on(levada::write_tar(noisy_records(tar_samples, 784, "cls"), "s3://data/{}.tar",
+                                     {.records_per_shard = tar_samples / 8}));
   levada::bench::python_peer peer("remote.py");
   peer.ask("write " + folder);
   minio.put("table.parquet", bytes_in(folder + "/table.parquet"));
 
   const auto tars = [&] {
-    return runtime.block_on(sum_of(levada::read_tar("s3://data/*.tar", levada::schema::parse("bin: bytes, cls: int64")) | levada::shuffle(1000), "cls"));
+    return runtime.block_on(sum_of(
+        levada::read_tar("s3://data/*.tar", levada::schema::parse("bin: bytes, cls: int64")) |
+            levada::shuffle(1000),
+        "cls"));
   };
-  suite.compare({"S3: tar shards, shuffle 1,000, batch 256", tar_samples, 3},
-                {{"Levada", tars}, {"webdataset, a worker a core", peer.asking("webdataset 8"), 1, 2}});
+  suite.compare(
+      {"S3: tar shards, shuffle 1,000, batch 256", tar_samples, 3},
+      {{"Levada", tars}, {"webdataset, a worker a core", peer.asking("webdataset 8"), 1, 2}});
   const auto columns = [&] {
-    return runtime.block_on(sum_of(levada::read_parquet("s3://data/table.parquet", {.columns = {"id", "x"}}), "id"));
+    return runtime.block_on(
+        sum_of(levada::read_parquet("s3://data/table.parquet", {.columns = {"id", "x"}}), "id"));
   };
   suite.compare({"S3: two columns of Parquet, batch 256", 8'000'000, 9},
                 {{"Levada", columns},
@@ -136,7 +151,8 @@ int main(int argc, char** argv) {
     compare_on_slow_server(suite, folder);
   }
   if (std::getenv("LEVADA_TEST_MINIO") == nullptr || !levada::bench::python_peer::is_available()) {
-    fmt::print("missing: LEVADA_TEST_MINIO must name MinIO, and LEVADA_PYTHON a Python with the peers\n");
+    fmt::print(
+        "missing: LEVADA_TEST_MINIO must name MinIO, and LEVADA_PYTHON a Python with the peers\n");
   } else if (!filter.starts_with("slow")) {
     compare_on_minio(suite, folder);
   }

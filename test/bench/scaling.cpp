@@ -103,7 +103,8 @@ void scale(std::string_view filter, const levada::bench::workload& work,
                         const std::clock_t start = std::clock();
                         const double seconds =
                             levada::bench::seconds_of([&] { sum = runtime->block_on(pass()); });
-                        cores = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC / seconds;
+                        cores =
+                            static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC / seconds;
                         return sum;
                       }});
   }

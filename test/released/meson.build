@@ -7,6 +7,7 @@ sources = files(
   'graph_names.cpp',
   'program_names.cpp',
   'reader_names.cpp',
+  'remote_names.cpp',
   'stored_blocks_test.cpp',
   'stored_chains.cpp',
   'stored_test.cpp',

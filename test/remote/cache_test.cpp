@@ -51,7 +51,8 @@ BOOST_AUTO_TEST_CASE(each_byte_is_fetched_once_for_each_version) {
   BOOST_TEST(cost_of(cached("s3://b/a"), wanted) < 10U);
   server.put("a", numbered_lines(5000, 'y'));
   BOOST_TEST(cost_of(cached("s3://b/a"), numbered_lines(5000, 'y')) >= wanted.size());
-  CHECK_FAILS(io_error, "cannot keep a cache there", remote_storage({.cache_folder = "/dev/null/cache"}));
+  CHECK_FAILS(io_error, "cannot keep a cache there",
+              remote_storage({.cache_folder = "/dev/null/cache"}));
 }
 
 BOOST_AUTO_TEST_CASE(a_damaged_block_is_fetched_again) {

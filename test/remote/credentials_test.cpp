@@ -3,9 +3,10 @@
 #include <ctime>
 #include <sstream>
 
+#include <openssl/sha.h>
+
 #include <fmt/chrono.h>
 #include <fmt/ranges.h>
-#include <openssl/sha.h>
 
 #include "data/support.hpp"
 #include "remote/remote_test.hpp"
@@ -15,14 +16,17 @@ namespace levada::test::remote {
 namespace {
 
 std::string in_json(const std::string& key, std::time_t seconds_left = 3600) {
-  return fmt::format(R"({{"Version": 1, "AccessKeyId": "{}", "SecretAccessKey": "s", "Token": "t", "Expiration": "{:%FT%T}.25+01:00"}})",
-                     key, fmt::gmtime(std::time(nullptr) + 3600 + seconds_left));
+  return fmt::format(
+      R"({{"Version": 1, "AccessKeyId": "{}", "SecretAccessKey": "s", "Token": "t", "Expiration": "{:%FT%T}.25+01:00"}})",
+      key, fmt::gmtime(std::time(nullptr) + 3600 + seconds_left));
 }
 
 http_reply role_for(const std::string& key) {
-  return {200, "<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>" + key +
-                   "</AccessKeyId><SecretAccessKey>s</SecretAccessKey><SessionToken>t</SessionToken>"
-                   "<Expiration>2200-01-01T00:00:00Z</Expiration></Credentials></AssumeRoleResult></AssumeRoleResponse>"};
+  return {200,
+          "<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>" + key +
+              "</AccessKeyId><SecretAccessKey>s</SecretAccessKey><SessionToken>t</SessionToken>"
+              "<Expiration>2200-01-01T00:00:00Z</Expiration></Credentials></AssumeRoleResult></"
+              "AssumeRoleResponse>"};
 }
 
 /// "KEY REGION", or nothing if it is not signed.
@@ -61,22 +65,29 @@ BOOST_FIXTURE_TEST_SUITE(aws_conventions, with_agent)
 
 BOOST_AUTO_TEST_CASE(the_default_addresses_are_those_of_aws) {
   ::unsetenv("AWS_ENDPOINT_URL");
-  BOOST_TEST(config_of().bucket_url("b-1", "eu-west-1") == "https://b-1.s3.eu-west-1.amazonaws.com");
-  BOOST_TEST(config_of().bucket_url("a.b", "cn-north-1") == "https://s3.cn-north-1.amazonaws.com.cn/a.b");
-  BOOST_TEST(config_of({.path_style = true}).bucket_url("b", "r") == "https://s3.r.amazonaws.com/b");
+  BOOST_TEST(config_of().bucket_url("b-1", "eu-west-1") ==
+             "https://b-1.s3.eu-west-1.amazonaws.com");
+  BOOST_TEST(config_of().bucket_url("a.b", "cn-north-1") ==
+             "https://s3.cn-north-1.amazonaws.com.cn/a.b");
+  BOOST_TEST(config_of({.path_style = true}).bucket_url("b", "r") ==
+             "https://s3.r.amazonaws.com/b");
   BOOST_TEST(config_of({.endpoint = "http://h:1/"}).bucket_url("b", "r") == "http://h:1/b");
-  BOOST_TEST(config_of({.endpoint = "http://h:1", .path_style = false}).bucket_url("b", "r") == "http://b.h:1");
+  BOOST_TEST(config_of({.endpoint = "http://h:1", .path_style = false}).bucket_url("b", "r") ==
+             "http://b.h:1");
   BOOST_TEST(config_of().sts_url() == "https://sts.us-east-1.amazonaws.com/");
   BOOST_TEST(config_of().instance_url() == "http://169.254.169.254");
   set("AWS_CONTAINER_CREDENTIALS_FULL_URI", "http://127.0.0.1.example/c");
   CHECK_FAILS(usage_error, "must be https, or on this machine", config_of().container_url());
   set("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "/v2/c");
   BOOST_TEST(config_of().container_url() == "http://169.254.170.2/v2/c");
-  CHECK_FAILS(usage_error, "must be a URL", config_of({.endpoint = "localhost:9000"}).bucket_url("b", "r"));
+  CHECK_FAILS(usage_error, "must be a URL",
+              config_of({.endpoint = "localhost:9000"}).bucket_url("b", "r"));
   CHECK_FAILS(usage_error, "region must be", config_of({.region = "x/y"}));
 
-  folder.write("config", "[default]\nservices = own\ns3 =\n  addressing_style = virtual\nendpoint_url=http://all\n"
-                         "[services own]\ns3 =\n  endpoint_url = http://objects\n");
+  folder.write(
+      "config",
+      "[default]\nservices = own\ns3 =\n  addressing_style = virtual\nendpoint_url=http://all\n"
+      "[services own]\ns3 =\n  endpoint_url = http://objects\n");
   BOOST_TEST(config_of().bucket_url("b", "r") == "http://b.objects");
   BOOST_TEST(config_of().sts_url() == "http://all/");
   set("AWS_ENDPOINT_URL_S3", "http://set");
@@ -90,12 +101,15 @@ BOOST_AUTO_TEST_CASE(each_source_comes_before_those_that_aws_puts_after_it) {
       return {200, "im="};
     }
     if (request.path.starts_with("/latest/") && has_token) {
-      return {200, request.path.ends_with("/security-credentials/worker") ? in_json("instance") : "worker\n"};
+      return {200, request.path.ends_with("/security-credentials/worker") ? in_json("instance")
+                                                                          : "worker\n"};
     }
     if (request.path == "/c" && request.header("authorization") == "pod") {
       return {200, in_json("container")};
     }
-    return has(request.body, "RoleArn=arn%3Aa&") && request.body.ends_with("&WebIdentityToken=w%2B") ? role_for("web") : http_reply{401};
+    return has(request.body, "RoleArn=arn%3Aa&") && request.body.ends_with("&WebIdentityToken=w%2B")
+               ? role_for("web")
+               : http_reply{401};
   });
   set("AWS_EC2_METADATA_SERVICE_ENDPOINT", agent.url() + '/');
   BOOST_TEST(signer() == "");
@@ -107,10 +121,14 @@ BOOST_AUTO_TEST_CASE(each_source_comes_before_those_that_aws_puts_after_it) {
   check_says(signer(), "no credentials from the container's role: HTTP 401");
   set("AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", folder.write("pod", "pod\n"));
   BOOST_TEST(signer() == "container us-east-1");
-  folder.write("config", fmt::format("[default]\ncredential_process = cat '{}'\n[profile two]\nregion=r-2\n", folder.write("printed", in_json("process"))));
+  folder.write("config",
+               fmt::format("[default]\ncredential_process = cat '{}'\n[profile two]\nregion=r-2\n",
+                           folder.write("printed", in_json("process"))));
   BOOST_TEST(signer() == "process us-east-1");
-  folder.write("credentials", "\xEF\xBB\xBF[default]\r\n# aws_access_key_id = old\r\nAWS_ACCESS_KEY_ID = one\r\naws_secret_access_key=s\r\n"
-                              "[two]\n  aws_access_key_id = two\n  aws_secret_access_key = s\n");
+  folder.write("credentials",
+               "\xEF\xBB\xBF[default]\r\n# aws_access_key_id = old\r\nAWS_ACCESS_KEY_ID = "
+               "one\r\naws_secret_access_key=s\r\n"
+               "[two]\n  aws_access_key_id = two\n  aws_secret_access_key = s\n");
   BOOST_TEST(signer() == "one us-east-1");
   set("AWS_PROFILE", "two");
   BOOST_TEST(signer() == "two r-2");
@@ -131,23 +149,30 @@ BOOST_AUTO_TEST_CASE(each_source_comes_before_those_that_aws_puts_after_it) {
 
 BOOST_AUTO_TEST_CASE(a_profile_may_assume_a_role) {
   agent.meddle([](auto, const http_request& request, auto) {
-    return signer_of(request) == "base us-east-1" && request.body.ends_with("&ExternalId=e") ? role_for("role") : http_reply{403};
+    return signer_of(request) == "base us-east-1" && request.body.ends_with("&ExternalId=e")
+               ? role_for("role")
+               : http_reply{403};
   });
   set("AWS_ENDPOINT_URL_STS", agent.url());
   folder.write("config",
-               "[default]\nrole_arn=a\nsource_profile=base\nexternal_id=e\n[profile base]\naws_access_key_id=base\naws_secret_access_key=s\n"
+               "[default]\nrole_arn=a\nsource_profile=base\nexternal_id=e\n[profile "
+               "base]\naws_access_key_id=base\naws_secret_access_key=s\n"
                "[profile loop]\nrole_arn=a\nsource_profile=loop\n[profile sso]\nsso_session=s\n"
-               "[profile failing]\ncredential_process=echo hush; false\n[profile babbling]\ncredential_process=echo hush\n");
+               "[profile failing]\ncredential_process=echo hush; false\n[profile "
+               "babbling]\ncredential_process=echo hush\n");
   BOOST_TEST(signer() == "role us-east-1");
   check_says(signer({.profile = "loop"}), "leads in a circle");
   check_says(signer({.profile = "sso"}), "aws configure export-credentials");
-  check_says(signer({.profile = "failing"}), "the credential_process of the profile \"failing\": it has failed)");
+  check_says(signer({.profile = "failing"}),
+             "the credential_process of the profile \"failing\": it has failed)");
   check_says(signer({.profile = "babbling"}), "the answer has no AccessKeyId");
 }
 
 BOOST_AUTO_TEST_CASE(leaving_kills_a_credential_process) {
   const std::string started = folder / "started";
-  folder.write("config", fmt::format("[default]\ncredential_process = touch '{}'; exec sleep 100000\n", started));
+  folder.write(
+      "config",
+      fmt::format("[default]\ncredential_process = touch '{}'; exec sleep 100000\n", started));
   const auto leave = [&]() -> task<void> {
     stream<record> lines = read_lines("s3://b/a").open();
     while (!std::filesystem::exists(started)) {
@@ -164,24 +189,32 @@ BOOST_AUTO_TEST_CASE(credentials_are_renewed_in_mid_stream) {
   server.put("a", wanted);
   set("AWS_CONTAINER_CREDENTIALS_FULL_URI", agent.url());
   // They say that they last, but the server finds otherwise.
-  agent.meddle([](std::size_t number, auto...) { return number == 1 ? http_reply{500} : http_reply{200, in_json(number == 0 ? "old" : "new")}; });
+  agent.meddle([](std::size_t number, auto...) {
+    return number == 1 ? http_reply{500} : http_reply{200, in_json(number == 0 ? "old" : "new")};
+  });
   server.meddle([](std::size_t number, const http_request& request, const auto& usual) {
-    return number > 2 && signer_of(request).starts_with("old") ? s3_error(400, "ExpiredToken") : usual();
+    return number > 2 && signer_of(request).starts_with("old") ? s3_error(400, "ExpiredToken")
+                                                               : usual();
   });
   BOOST_TEST((text_at("s3://b/a") == wanted));
   BOOST_TEST(agent.requests().size() == 3U);
 
   // They say that they have expired, so the server sees none of them twice.
-  agent.meddle([](std::size_t number, auto...) { return http_reply{200, in_json(std::to_string(number), -1)}; });
+  agent.meddle([](std::size_t number, auto...) {
+    return http_reply{200, in_json(std::to_string(number), -1)};
+  });
   server.meddle({});
   BOOST_TEST((text_at(paths("s3://b/a").on(remote_storage())) == wanted));
   BOOST_TEST(agent.requests().size() == server.requests().size());
 }
 
 BOOST_AUTO_TEST_CASE(a_wrong_region_is_corrected_once) {
-  for (const http_reply& hint : {http_reply{301, "", {"x-amz-bucket-region: r-9"}},
-                                 s3_error(400, "AuthorizationHeaderMalformed", "<Region>r-9</Region>")}) {
-    server.meddle([&](auto, const http_request& request, const auto& usual) { return signer_of(request) == "k r-9" ? usual() : hint; });
+  for (const http_reply& hint :
+       {http_reply{301, "", {"x-amz-bucket-region: r-9"}},
+        s3_error(400, "AuthorizationHeaderMalformed", "<Region>r-9</Region>")}) {
+    server.meddle([&](auto, const http_request& request, const auto& usual) {
+      return signer_of(request) == "k r-9" ? usual() : hint;
+    });
     BOOST_TEST(signer({.access_key = "k", .secret_key = "s"}) == "k r-9");
     BOOST_TEST(server.requests().size() == 3U);
     server.meddle({});
@@ -193,7 +226,8 @@ BOOST_AUTO_TEST_CASE(a_signature_covers_the_digest_of_the_body) {
   run(write_lines(levada::from(std::vector<std::string>{"abc"}), "s3://b/c", {.on = store.get()}));
   for (const http_request& each : server.requests()) {
     std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-    ::SHA256(reinterpret_cast<const unsigned char*>(each.body.data()), each.body.size(), digest.data());
+    ::SHA256(reinterpret_cast<const unsigned char*>(each.body.data()), each.body.size(),
+             digest.data());
     BOOST_TEST(each.header("x-amz-content-sha256") == fmt::format("{:02x}", fmt::join(digest, "")));
     check_says(each.header("authorization"), "x-amz-content-sha256;");
   }

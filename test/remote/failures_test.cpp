@@ -16,15 +16,18 @@ BOOST_AUTO_TEST_CASE(a_listing_and_ranges_outlast_any_one_failure) {
   for (const named_fault& fault : every_fault()) {
     for (std::size_t at = 0; at < count; ++at) {
       server.meddle(once(at, fault));
-      const std::string found = text_at(paths("s3://b/in/*.txt").on(remote_storage(ready_for(fault))));
-      BOOST_TEST((found == wanted), fault.name << " at " << at << ": " << found.substr(found.rfind('\n') + 1));
+      const std::string found =
+          text_at(paths("s3://b/in/*.txt").on(remote_storage(ready_for(fault))));
+      BOOST_TEST((found == wanted),
+                 fault.name << " at " << at << ": " << found.substr(found.rfind('\n') + 1));
     }
   }
 }
 
 BOOST_AUTO_TEST_CASE(a_server_without_ranges_a_length_or_a_tag_does_too) {
   const std::string wanted = numbered_lines(600);
-  for (const server_manners manners : {server_manners{.has_ranges = false}, {false, false, false}, {.has_tag = false}}) {
+  for (const server_manners manners :
+       {server_manners{.has_ranges = false}, {false, false, false}, {.has_tag = false}}) {
     object_server plain(manners);
     plain.put("a", wanted);
     BOOST_TEST((text_at(plain.url_of("a")) == wanted));
@@ -33,8 +36,10 @@ BOOST_AUTO_TEST_CASE(a_server_without_ranges_a_length_or_a_tag_does_too) {
     for (const named_fault& fault : every_fault()) {
       for (std::size_t at = 0; at < count; ++at) {
         plain.meddle(once(at, fault));
-        const std::string found = text_at(paths(plain.url_of("a")).on(remote_storage(ready_for(fault))));
-        BOOST_TEST((found == wanted), fault.name << " at " << at << ": " << found.substr(found.rfind('\n') + 1));
+        const std::string found =
+            text_at(paths(plain.url_of("a")).on(remote_storage(ready_for(fault))));
+        BOOST_TEST((found == wanted),
+                   fault.name << " at " << at << ": " << found.substr(found.rfind('\n') + 1));
       }
     }
   }
@@ -69,7 +74,8 @@ BOOST_AUTO_TEST_CASE(a_retry_goes_on_from_the_byte_reached_and_shows_in_the_stat
   BOOST_TEST(std::ranges::distance(lines) == 250);
   const std::size_t size = numbered_lines(250).size();
   BOOST_TEST(server.requests().at(2).header("range") == fmt::format("bytes=131072-{}", size - 1));
-  BOOST_TEST(server.requests().at(3).header("range") == fmt::format("bytes={}-{}", (131'072 + size) / 2, size - 1));
+  BOOST_TEST(server.requests().at(3).header("range") ==
+             fmt::format("bytes={}-{}", (131'072 + size) / 2, size - 1));
   BOOST_TEST(lines.stats().retries == 1U);
   check_says(lines.stats().to_string(), "had to be repeated: 1.");
 }
@@ -102,9 +108,12 @@ BOOST_AUTO_TEST_CASE(a_refusal_comes_at_once_and_says_what_to_check) {
   check_says(text_at("s3://b/a"), "s3://b/a: cannot open (HTTP 404; check the name");
   BOOST_TEST(server.requests().size() == 1U);
   check_says(text_at("s3://other/*"), "NoSuchBucket; check the bucket's name");
-  server.meddle([](auto...) { return s3_error(403, "AccessDenied", "<Message>Access Denied.</Message>"); });
-  check_says(text_at("s3://b/a"), "(HTTP 403, AccessDenied, Access Denied; no credentials were found");
-  check_says(text_at(server.url_of("a")), "check the URL, and the token in the option http_headers");
+  server.meddle(
+      [](auto...) { return s3_error(403, "AccessDenied", "<Message>Access Denied.</Message>"); });
+  check_says(text_at("s3://b/a"),
+             "(HTTP 403, AccessDenied, Access Denied; no credentials were found");
+  check_says(text_at(server.url_of("a")),
+             "check the URL, and the token in the option http_headers");
   set("AWS_ACCESS_KEY_ID", "k");
   set("AWS_SECRET_ACCESS_KEY", "s");
   check_says(text_at("s3://b/a"), "the credentials from the environment are valid");
@@ -130,14 +139,18 @@ BOOST_AUTO_TEST_CASE(an_object_that_changes_at_any_request_is_never_mixed) {
           at % 2 == 0 ? changing.put("a", fresh) : changing.erase("a");
         }
         http_reply reply = usual();
-        reply.fate = !manners.has_ranges && number == 1 && reply.status == 200 ? mishap::short_body : mishap::none;
+        reply.fate = !manners.has_ranges && number == 1 && reply.status == 200 ? mishap::short_body
+                                                                               : mishap::none;
         return reply;
       });
-      const std::string found = text_at(paths(changing.url_of("a")).on(remote_storage(impatient())));
+      const std::string found =
+          text_at(paths(changing.url_of("a")).on(remote_storage(impatient())));
       changing.meddle({});
       const std::size_t end = found.find("! ");
       errors += has(found, "the file changed while it was being read") ? 1 : 0;
-      BOOST_TEST((end == found.npos ? found == old || found == fresh : old.starts_with(found.substr(0, end))), at);
+      BOOST_TEST((end == found.npos ? found == old || found == fresh
+                                    : old.starts_with(found.substr(0, end))),
+                 at);
     }
     BOOST_TEST(errors >= 2U);
   }

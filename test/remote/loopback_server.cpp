@@ -19,7 +19,9 @@ std::string percent_decoded(std::string_view text) {
   std::string plain;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const bool is_escape = text[at] == '%' && at + 2 < text.size();
-    plain += is_escape ? static_cast<char>(std::stoi(std::string(text.substr(at + 1, 2)), nullptr, 16)) : text[at];
+    plain += is_escape
+                 ? static_cast<char>(std::stoi(std::string(text.substr(at + 1, 2)), nullptr, 16))
+                 : text[at];
     at += is_escape ? 2 : 0;
   }
   return plain;
@@ -44,7 +46,8 @@ http_request parse_head(const std::string& head) {
   std::getline(lines, line);
   while (std::getline(lines, line, '\r') && lines.ignore()) {
     std::string name = line.substr(0, line.find(':'));
-    std::ranges::transform(name, name.begin(), [](unsigned char each) { return std::tolower(each); });
+    std::ranges::transform(name, name.begin(),
+                           [](unsigned char each) { return std::tolower(each); });
     request.headers[name] = line.substr(std::min(name.size() + 2, line.size()));
   }
   std::istringstream target(request.target);
@@ -52,7 +55,8 @@ http_request parse_head(const std::string& head) {
   request.path = percent_decoded(line);
   while (std::getline(target, line, '&')) {
     const std::size_t sign = std::min(line.find('='), line.size());
-    request.query[line.substr(0, sign)] = percent_decoded(line.substr(std::min(sign + 1, line.size())));
+    request.query[line.substr(0, sign)] =
+        percent_decoded(line.substr(std::min(sign + 1, line.size())));
   }
   return request;
 }
@@ -63,7 +67,8 @@ bool suffer(int socket, mishap fate) {
     const linger at_once{1, 0};
     ::setsockopt(socket, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
   }
-  for (std::string ignored; (fate == mishap::stall || fate == mishap::stall_within) && receive_more(socket, ignored);) {
+  for (std::string ignored;
+       (fate == mishap::stall || fate == mishap::stall_within) && receive_more(socket, ignored);) {
   }
   return false;
 }
@@ -84,7 +89,8 @@ int bound_socket(std::uint16_t& port) {
   return made;
 }
 
-loopback_server::loopback_server(std::function<http_reply(const http_request&)> answer, link_speed speed)
+loopback_server::loopback_server(std::function<http_reply(const http_request&)> answer,
+                                 link_speed speed)
     : answer_(std::move(answer)), speed_(speed), listener_(bound_socket(port_)) {
   ::listen(listener_, 1024);
   acceptor_ = std::thread([this] { accept_all(); });
@@ -106,7 +112,8 @@ loopback_server::~loopback_server() {
 }
 
 void loopback_server::accept_all() {
-  for (int socket = 0; (socket = ::accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC)) >= 0; ++accepted_) {
+  for (int socket = 0; (socket = ::accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC)) >= 0;
+       ++accepted_) {
     const int on = 1;
     ::setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
     const std::lock_guard lock(mutex_);
@@ -149,15 +156,17 @@ void loopback_server::serve(int socket) const {
 }
 
 bool loopback_server::send_reply(int socket, const http_reply& reply) const {
-  if (reply.fate == mishap::reset || reply.fate == mishap::stall) {
+  std::string_view body = reply.owner ? reply.shared_body : reply.body;
+  if (reply.fate == mishap::reset || reply.fate == mishap::stall ||
+      (reply.fate != mishap::none && body.empty())) {
     return suffer(socket, reply.fate);
   }
-  std::string_view body = reply.owner ? reply.shared_body : reply.body;
   std::string head = fmt::format("HTTP/1.1 {} Said\r\n", reply.status);
   for (const std::string& each : reply.headers) {
     head += each + "\r\n";
   }
-  head += reply.has_length ? fmt::format("Content-Length: {}\r\n\r\n", body.size()) : "Transfer-Encoding: chunked\r\n\r\n";
+  head += reply.has_length ? fmt::format("Content-Length: {}\r\n\r\n", body.size())
+                           : "Transfer-Encoding: chunked\r\n\r\n";
   bool is_sound = send_all(socket, head);
   body = body.substr(0, reply.fate == mishap::none ? body.size() : body.size() / 2);
   const auto start = std::chrono::steady_clock::now();
@@ -165,9 +174,12 @@ bool loopback_server::send_reply(int socket, const http_reply& reply) const {
     const std::string_view piece = body.substr(sent, 100'000);
     sent += piece.size();
     if (speed_.bytes_a_second != 0) {
-      std::this_thread::sleep_until(start + std::chrono::duration<double>(static_cast<double>(sent) / speed_.bytes_a_second));
+      std::this_thread::sleep_until(
+          start + std::chrono::duration<double>(static_cast<double>(sent) / speed_.bytes_a_second));
     }
-    is_sound = reply.has_length ? send_all(socket, piece) : send_all(socket, fmt::format("{:x}\r\n{}\r\n", piece.size(), piece));
+    is_sound = reply.has_length
+                   ? send_all(socket, piece)
+                   : send_all(socket, fmt::format("{:x}\r\n{}\r\n", piece.size(), piece));
   }
   if (reply.fate != mishap::none) {
     return suffer(socket, reply.fate);

@@ -51,7 +51,8 @@ struct link_speed {
 class loopback_server {
  public:
   /// `answer` is called from several threads at once.
-  explicit loopback_server(std::function<http_reply(const http_request&)> answer, link_speed speed = {});
+  explicit loopback_server(std::function<http_reply(const http_request&)> answer,
+                           link_speed speed = {});
   loopback_server(const loopback_server&) = delete;
   loopback_server& operator=(const loopback_server&) = delete;
   ~loopback_server();

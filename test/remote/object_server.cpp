@@ -8,7 +8,8 @@
 namespace levada::test::remote {
 
 http_reply s3_error(int status, const std::string& code, const std::string& more) {
-  return {status, fmt::format("<?xml version=\"1.0\"?>\n<Error><Code>{}</Code>{}</Error>", code, more)};
+  return {status,
+          fmt::format("<?xml version=\"1.0\"?>\n<Error><Code>{}</Code>{}</Error>", code, more)};
 }
 
 object_server::object_server(server_manners manners)
@@ -25,7 +26,8 @@ object_server::object_server(server_manners manners)
 
 void object_server::put(const std::string& key, std::string bytes) {
   const std::lock_guard lock(mutex_);
-  objects_[key] = {std::make_shared<std::string>(std::move(bytes)), fmt::format("\"{}\"", ++serial_), ""};
+  objects_[key] = {std::make_shared<std::string>(std::move(bytes)),
+                   fmt::format("\"{}\"", ++serial_), ""};
 }
 
 std::optional<std::string> object_server::get(const std::string& key) const {
@@ -72,12 +74,14 @@ http_reply object_server::answer(const http_request& request) {
   if (request.query.contains("uploads")) {
     const std::string id = fmt::format("up/{}+=", ++serial_);
     uploads_[id] = {mark};
-    return {200, "<InitiateMultipartUploadResult><UploadId>" + id + "</UploadId></InitiateMultipartUploadResult>"};
+    return {200, "<InitiateMultipartUploadResult><UploadId>" + id +
+                     "</UploadId></InitiateMultipartUploadResult>"};
   }
   if (request.query.contains("uploadId")) {
     return continue_upload(request, key);
   }
-  return request.method == "PUT" ? publish(request, key, request.body, mark) : content(request, key);
+  return request.method == "PUT" ? publish(request, key, request.body, mark)
+                                 : content(request, key);
 }
 
 /// A page has two keys. They are encoded as AWS does it, with "+" for a space.
@@ -95,7 +99,8 @@ http_reply object_server::listing(const http_request& request) const {
     }
     text += fmt::format("</Key><Size>{}</Size></Contents>", next->second.bytes->size());
   }
-  return {200, text + fmt::format("<IsTruncated>{}</IsTruncated><NextContinuationToken>{} /+=&amp;</NextContinuationToken></ListBucketResult>",
+  return {200, text + fmt::format("<IsTruncated>{}</IsTruncated><NextContinuationToken>{} "
+                                  "/+=&amp;</NextContinuationToken></ListBucketResult>",
                                   is_listed(), std::distance(objects_.lower_bound(prefix), next))};
 }
 
@@ -104,16 +109,19 @@ http_reply object_server::content(const http_request& request, const std::string
     return s3_error(404, "NoSuchKey");
   }
   const object& found = objects_.at(key);
-  http_reply reply{.has_length = manners_.has_length, .owner = found.bytes, .shared_body = *found.bytes};
+  http_reply reply{
+      .has_length = manners_.has_length, .owner = found.bytes, .shared_body = *found.bytes};
   std::uint64_t first = 0;
   std::uint64_t last = 0;
-  if (manners_.has_ranges && std::sscanf(request.header("range").c_str(), "bytes=%" SCNu64 "-%" SCNu64, &first, &last) == 2) {
+  if (manners_.has_ranges && std::sscanf(request.header("range").c_str(),
+                                         "bytes=%" SCNu64 "-%" SCNu64, &first, &last) == 2) {
     if (first >= found.bytes->size()) {
       return s3_error(416, "InvalidRange");
     }
     reply.status = 206;
     reply.shared_body = reply.shared_body.substr(first, last + 1 - first);
-    reply.headers.push_back(fmt::format("Content-Range: bytes {}-{}/{}", first, first + reply.shared_body.size() - 1, found.bytes->size()));
+    reply.headers.push_back(fmt::format("Content-Range: bytes {}-{}/{}", first,
+                                        first + reply.shared_body.size() - 1, found.bytes->size()));
   }
   if (manners_.has_tag) {
     reply.headers.push_back("ETag: " + found.tag);
@@ -137,7 +145,8 @@ http_reply object_server::continue_upload(const http_request& request, const std
   if (request.method == "POST") {
     std::string bytes;
     for (const auto& [number, part] : found->second.parts) {
-      if (request.body.find(fmt::format("<PartNumber>{0}</PartNumber><ETag>part{0}<", number)) == std::string::npos) {
+      if (request.body.find(fmt::format("<PartNumber>{0}</PartNumber><ETag>part{0}<", number)) ==
+          std::string::npos) {
         return s3_error(400, "InvalidPart");
       }
       bytes += part;
@@ -151,7 +160,8 @@ http_reply object_server::continue_upload(const http_request& request, const std
   return reply;
 }
 
-http_reply object_server::publish(const http_request& request, const std::string& key, std::string bytes, std::string mark) {
+http_reply object_server::publish(const http_request& request, const std::string& key,
+                                  std::string bytes, std::string mark) {
   if (request.header("if-none-match") == "*" && objects_.contains(key)) {
     return s3_error(412, "PreconditionFailed");
   }

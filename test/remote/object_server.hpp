@@ -55,7 +55,8 @@ class object_server {
   [[nodiscard]] http_reply listing(const http_request& request) const;
   http_reply content(const http_request& request, const std::string& key);
   http_reply continue_upload(const http_request& request, const std::string& key);
-  http_reply publish(const http_request& request, const std::string& key, std::string bytes, std::string mark);
+  http_reply publish(const http_request& request, const std::string& key, std::string bytes,
+                     std::string mark);
 
   server_manners manners_;
   mutable std::recursive_mutex mutex_;

@@ -8,11 +8,11 @@
 #include <stdexcept>
 #include <thread>
 
+#include <curl/curl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <curl/curl.h>
 #include <fmt/format.h>
 
 #include "remote/loopback_server.hpp"
@@ -83,9 +83,9 @@ minio_server::minio_server(const std::filesystem::path& folder) {
   url_ = "http://" + address;
   process_.start({"HOME=" + folder.string(), fmt::format("MINIO_ROOT_USER={}", access_key),
                   fmt::format("MINIO_ROOT_PASSWORD={}", secret_key), "MINIO_SITE_REGION=eu-north-1",
-                  "MINIO_DOMAIN=localhost", "MINIO_UPDATE=off", "MINIO_BROWSER=off", "MINIO_CALLHOME_ENABLE=off",
-                  "MINIO_CI_CD=on", std::getenv("LEVADA_TEST_MINIO"), "server", "--quiet", "--address", address,
-                  folder / "objects"});
+                  "MINIO_DOMAIN=localhost", "MINIO_UPDATE=off", "MINIO_BROWSER=off",
+                  "MINIO_CALLHOME_ENABLE=off", "MINIO_CI_CD=on", std::getenv("LEVADA_TEST_MINIO"),
+                  "server", "--quiet", "--address", address, folder / "objects"});
   wait_until_it_works([this] {
     if (ask("GET", "").find("<Name>data<") == std::string::npos) {
       ask("PUT", "data");
@@ -94,10 +94,12 @@ minio_server::minio_server(const std::filesystem::path& folder) {
 }
 
 remote_options minio_server::options() const {
-  return {.endpoint = url_, .region = "eu-north-1", .access_key = access_key, .secret_key = secret_key};
+  return {
+      .endpoint = url_, .region = "eu-north-1", .access_key = access_key, .secret_key = secret_key};
 }
 
-std::string minio_server::ask(const char* method, const std::string& target, const std::string& body) const {
+std::string minio_server::ask(const char* method, const std::string& target,
+                              const std::string& body) const {
   std::string answer;
   const easy_handle easy = handle_for(url_ + '/' + target, answer);
   const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers(
@@ -108,14 +110,16 @@ std::string minio_server::ask(const char* method, const std::string& target, con
   ::curl_easy_setopt(easy.get(), CURLOPT_PASSWORD, secret_key);
   ::curl_easy_setopt(easy.get(), CURLOPT_CUSTOMREQUEST, method);
   if (std::string_view(method) == "PUT") {
-    ::curl_easy_setopt(easy.get(), CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
+    ::curl_easy_setopt(easy.get(), CURLOPT_POSTFIELDSIZE_LARGE,
+                       static_cast<curl_off_t>(body.size()));
     ::curl_easy_setopt(easy.get(), CURLOPT_POSTFIELDS, body.data());
   }
   long status = 0;
   ::curl_easy_perform(easy.get());
   ::curl_easy_getinfo(easy.get(), CURLINFO_RESPONSE_CODE, &status);
   if (status != 200) {
-    throw std::runtime_error(fmt::format("MinIO says {} to {} {}: {}", status, method, target, answer));
+    throw std::runtime_error(
+        fmt::format("MinIO says {} to {} {}: {}", status, method, target, answer));
   }
   return answer;
 }
@@ -123,18 +127,22 @@ std::string minio_server::ask(const char* method, const std::string& target, con
 void minio_server::put(const std::string& key, const std::string& bytes) const {
   std::string target = "data/";
   for (const char each : key) {
-    const bool stays = std::isalnum(static_cast<unsigned char>(each)) != 0 || std::string_view("/.-_~").find(each) != key.npos;
-    target += stays ? std::string(1, each) : fmt::format("%{:02X}", static_cast<unsigned char>(each));
+    const bool stays = std::isalnum(static_cast<unsigned char>(each)) != 0 ||
+                       std::string_view("/.-_~").find(each) != key.npos;
+    target +=
+        stays ? std::string(1, each) : fmt::format("%{:02X}", static_cast<unsigned char>(each));
   }
   ask("PUT", target, bytes);
 }
 
-nginx_server::nginx_server(const std::filesystem::path& folder) : ca_file_(folder / "certificate.pem") {
+nginx_server::nginx_server(const std::filesystem::path& folder)
+    : ca_file_(folder / "certificate.pem") {
   const std::uint16_t port = free_port();
   url_ = fmt::format("https://localhost:{}", port);
   std::filesystem::create_directory(folder / "files");
   const std::string command = fmt::format(
-      "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=localhost "
+      "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj "
+      "/CN=localhost "
       "-addext subjectAltName=DNS:localhost -keyout '{0}/key.pem' -out '{1}' 2>/dev/null",
       folder.string(), ca_file_);
   if (std::system(command.c_str()) != 0) {
@@ -151,8 +159,10 @@ nginx_server::nginx_server(const std::filesystem::path& folder) : ca_file_(folde
         root files; dav_methods PUT; create_full_put_path on;
         rewrite ^/moved(/.*)$ $1 redirect;
       }}
-    }})", port);
-  process_.start({std::getenv("LEVADA_TEST_NGINX"), "-p", folder, "-c", "nginx.conf", "-e", "errors.txt"});
+    }})",
+                                                      port);
+  process_.start(
+      {std::getenv("LEVADA_TEST_NGINX"), "-p", folder, "-c", "nginx.conf", "-e", "errors.txt"});
   wait_until_it_works([this] {
     std::string ignored;
     const easy_handle easy = handle_for(url_, ignored);

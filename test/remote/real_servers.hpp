@@ -41,7 +41,8 @@ class minio_server {
   [[nodiscard]] remote_options options() const;
 
   /// Through libcurl alone. `target` starts with the bucket. Gives the body, and throws on failure.
-  std::string ask(const char* method, const std::string& target, const std::string& body = "") const;  // NOLINT(*-nodiscard)
+  std::string ask(const char* method, const std::string& target,
+                  const std::string& body = "") const;  // NOLINT(*-nodiscard)
   void put(const std::string& key, const std::string& bytes) const;
 
  private:

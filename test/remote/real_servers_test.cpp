@@ -21,9 +21,11 @@ void check_suite(const std::function<storage_subject(const std::string&)>& make)
   int number = 0;
   for (const io_backend driver : {runtime_options().io, io_backend::threads}) {
     runtime threads({.threads = 2, .io = driver});
-    for (const auto check : {&suite::patterns_find_the_same_files, &suite::an_identity_changes_only_with_the_file,
-                             &suite::a_stream_gives_the_bytes_in_order_from_any_offset, &suite::ranges_may_overlap_and_pass_the_end,
-                             &suite::a_change_under_a_read_is_an_error, &suite::a_sink_gives_its_file_whole_or_not_at_all}) {
+    for (const auto check :
+         {&suite::patterns_find_the_same_files, &suite::an_identity_changes_only_with_the_file,
+          &suite::a_stream_gives_the_bytes_in_order_from_any_offset,
+          &suite::ranges_may_overlap_and_pass_the_end, &suite::a_change_under_a_read_is_an_error,
+          &suite::a_sink_gives_its_file_whole_or_not_at_all}) {
       storage_subject subject = make(fmt::format("{}/", ++number));
       subject.opening_bytes = 128 << 10U;
       threads.block_on(check(subject));
@@ -35,19 +37,22 @@ void check_suite(const std::function<storage_subject(const std::string&)>& make)
 
 BOOST_FIXTURE_TEST_SUITE(real_servers, sealed)
 
-BOOST_AUTO_TEST_CASE(minio_passes_the_suite_and_checks_every_signature, *with_program("LEVADA_TEST_MINIO")) {
+BOOST_AUTO_TEST_CASE(minio_passes_the_suite_and_checks_every_signature,
+                     *with_program("LEVADA_TEST_MINIO")) {
   const minio_server minio(folder.path());
   remote_options options = minio.options();
   options.part_bytes = 5 << 20U;
   const auto store = remote_storage(options);
   check_suite([&](const std::string& name) {
-    return storage_subject{"MinIO", store, "s3://data/" + name,
-                           [&minio, name](const auto& key, const auto& bytes) { minio.put(name + key, bytes); }};
+    return storage_subject{
+        "MinIO", store, "s3://data/" + name,
+        [&minio, name](const auto& key, const auto& bytes) { minio.put(name + key, bytes); }};
   });
 
   const std::string odd = "a b+c=d&e%20/水?#'(é)*~.txt";
   minio.put("odd =+/" + odd, "one\n");
-  run(write_lines(levada::from(std::vector<std::string>{"two"}), "s3://data/odd =+/w/" + odd, {.on = store.get()}));
+  run(write_lines(levada::from(std::vector<std::string>{"two"}), "s3://data/odd =+/w/" + odd,
+                  {.on = store.get()}));
   BOOST_TEST(text_at(paths("s3://data/odd =+/**/*.txt").on(store)) == "one\ntwo\n");
 
   const std::string large = noise(27'000'000);
@@ -79,11 +84,13 @@ BOOST_AUTO_TEST_CASE(nginx_passes_the_suite_over_tls, *with_program("LEVADA_TEST
   const nginx_server nginx(folder.path());
   const auto store = remote_storage({.ca_file = nginx.ca_file()});
   check_suite([&](const std::string& name) {
-    return storage_subject{.name = "nginx",
-                           .store = store,
-                           .folder = nginx.url() + '/' + name,
-                           .put = [this, name](const auto& key, const auto& bytes) { folder.write("files/" + name + key, bytes); },
-                           .can_list = false};
+    return storage_subject{
+        .name = "nginx",
+        .store = store,
+        .folder = nginx.url() + '/' + name,
+        .put = [this, name](const auto& key,
+                            const auto& bytes) { folder.write("files/" + name + key, bytes); },
+        .can_list = false};
   });
 
   const std::string wanted = numbered_lines(5000);
@@ -94,6 +101,8 @@ BOOST_AUTO_TEST_CASE(nginx_passes_the_suite_over_tls, *with_program("LEVADA_TEST
   check_says(text_at(nginx.url() + "/a b"), "name the certificates to trust");
   const std::string by_number = "https://127.0.0.1" + nginx.url().substr(nginx.url().rfind(':'));
   check_says(text_at(paths(by_number + "/a b").on(store)), "certificate subject name");
+  check_says(text_at(paths(nginx.url() + "/a b").on(remote_storage({.ca_file = "/dev/null"}))),
+             "/dev/null must have the certificates");
   set("SSL_CERT_FILE", nginx.ca_file());
   BOOST_TEST((text_at(nginx.url() + "/a b") == wanted));
 }

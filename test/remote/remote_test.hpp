@@ -81,10 +81,14 @@ inline std::string numbered_lines(std::size_t count, char filler = 'x') {
   return text;
 }
 
-inline bool has(const std::string& text, std::string_view part) { return text.find(part) != text.npos; }
+inline bool has(const std::string& text, std::string_view part) {
+  return text.find(part) != text.npos;
+}
 
 inline void check_says(const std::string& text, std::string_view part) {
-  BOOST_TEST(has(text, part), '"' << text.substr(text.size() - std::min<std::size_t>(text.size(), 400)) << "\" lacks \"" << part << '"');
+  BOOST_TEST(has(text, part),
+             '"' << text.substr(text.size() - std::min<std::size_t>(text.size(), 400))
+                 << "\" lacks \"" << part << '"');
 }
 
 inline remote_options impatient() { return {.attempts = 3, .backoff = 1ms}; }
@@ -104,7 +108,9 @@ inline std::vector<named_fault> every_fault() {
       return reply;
     };
   };
-  const auto instead = [](const http_reply& reply) { return [reply](const auto&) { return reply; }; };
+  const auto instead = [](const http_reply& reply) {
+    return [reply](const auto&) { return reply; };
+  };
   return {{"a reset", on_wire(mishap::reset)},
           {"a reset within the body", on_wire(mishap::reset_within)},
           {"a stall", on_wire(mishap::stall), true},

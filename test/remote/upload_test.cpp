@@ -8,7 +8,9 @@ constexpr std::size_t least_part = 5 << 20U;
 
 /// Lines of 100 KB.
 reader<std::string> long_lines(std::int64_t count) {
-  return levada::range(count) | levada::map([](std::int64_t n) { return fmt::format("{:9}", n) + std::string(99'990, 'x'); });
+  return levada::range(count) | levada::map([](std::int64_t n) {
+           return fmt::format("{:9}", n) + std::string(99'990, 'x');
+         });
 }
 
 std::string as_text(const std::vector<std::string>& lines) {
@@ -25,7 +27,8 @@ BOOST_FIXTURE_TEST_SUITE(writing_urls, sealed)
 
 BOOST_AUTO_TEST_CASE(an_upload_outlasts_any_one_failure) {
   std::vector<named_fault> faults = every_fault();
-  faults.push_back({"an error inside a 200", [](const auto&) { return s3_error(200, "InternalError"); }});
+  faults.push_back(
+      {"an error inside a 200", [](const auto&) { return s3_error(200, "InternalError"); }});
   for (const std::int64_t lines : {1, 53}) {
     const std::string wanted = as_text(all_of(long_lines(lines)));
     for (const named_fault& fault : faults) {
@@ -33,13 +36,15 @@ BOOST_AUTO_TEST_CASE(an_upload_outlasts_any_one_failure) {
       for (std::size_t at = 0; at < count; ++at) {
         server.meddle([&](std::size_t number, const http_request& request, const auto& usual) {
           // To a GET, that would be an object with those words.
-          const bool strikes = number == at && (request.method != "GET" || &fault != &faults.back());
+          const bool strikes =
+              number == at && (request.method != "GET" || &fault != &faults.back());
           return strikes ? fault.strike(usual) : usual();
         });
         remote_options options = ready_for(fault);
         options.part_bytes = least_part;
         const auto store = remote_storage(options);
-        const std::string failure = error_of(write_lines(long_lines(lines), "s3://b/a", {.on = store.get()}));
+        const std::string failure =
+            error_of(write_lines(long_lines(lines), "s3://b/a", {.on = store.get()}));
         BOOST_TEST(failure == "no failure", fault.name << " at " << at << ": " << failure);
         BOOST_TEST((server.get("a") == wanted), fault.name << " at " << at);
         BOOST_TEST(server.requests().size() >= count);
@@ -58,16 +63,22 @@ BOOST_AUTO_TEST_CASE(a_write_that_fails_or_is_given_up_leaves_no_object_and_no_p
     BOOST_TEST((!server.get("a") && server.open_uploads() == 0));
     server.meddle({});
   };
-  const auto refuse = [](const std::string& line) { return line.starts_with("      249") ? throw data_error("bad") : line; };
-  check_says(runtime().block_on(failure_of(write_lines(long_lines(250) | levada::map(refuse), "s3://b/a", there))), "bad");
+  const auto refuse = [](const std::string& line) {
+    return line.starts_with("      249") ? throw data_error("bad") : line;
+  };
+  check_says(runtime().block_on(
+                 failure_of(write_lines(long_lines(250) | levada::map(refuse), "s3://b/a", there))),
+             "bad");
   check_clean();
 
   server.meddle([](auto, const http_request& request, const auto& usual) {
     return request.method == "PUT" ? s3_error(403, "AccessDenied") : usual();
   });
-  const auto rows = long_lines(60) | levada::map([](const std::string& line) { return record().set("line", line); });
+  const auto rows = long_lines(60) |
+                    levada::map([](const std::string& line) { return record().set("line", line); });
   const write_options plainly{.compression = "none", .on = store.get()};
-  check_says(runtime().block_on(failure_of(write_parquet(rows, "s3://b/a", plainly))), "s3://b/a: cannot write (HTTP 403");
+  check_says(runtime().block_on(failure_of(write_parquet(rows, "s3://b/a", plainly))),
+             "s3://b/a: cannot write (HTTP 403");
   BOOST_TEST((!server.get("a") && server.open_uploads() == 0));
   server.meddle({});
 
@@ -91,7 +102,8 @@ BOOST_AUTO_TEST_CASE(nothing_is_replaced_without_overwrite) {
         }
         return usual();
       });
-      check_says(error_of(write_lines(long_lines(lines), path, {.on = store.get()})), "without the option overwrite");
+      check_says(error_of(write_lines(long_lines(lines), path, {.on = store.get()})),
+                 "without the option overwrite");
       BOOST_TEST(server.get("a").value() == "theirs");
       run(write_lines(long_lines(lines), path, {.overwrite = true, .on = store.get()}));
       BOOST_TEST(server.get("a").value().size() == lines * 100'000U);
@@ -118,7 +130,10 @@ BOOST_AUTO_TEST_CASE(a_write_that_is_stopped_at_any_request_resumes_by_shard) {
       const std::string base = fmt::format("s3://b/{}-{}/", is_spooled, at);
       const std::string saved = folder / fmt::format("{}-{}", is_spooled, at);
       const write_options options{.records_per_shard = 3, .checkpoint = saved, .on = store.get()};
-      const auto write = [&] { return is_spooled ? write_parquet(rows, base + "{}", options) : write_jsonl(rows, base + "{}", options); };
+      const auto write = [&] {
+        return is_spooled ? write_parquet(rows, base + "{}", options)
+                          : write_jsonl(rows, base + "{}", options);
+      };
       server.meddle([&](std::size_t number, const http_request&, const auto& usual) {
         const http_reply reply = number <= at ? usual() : http_reply();
         return number < at ? reply : http_reply{500};  // It has done what it reports as failed.
@@ -129,13 +144,16 @@ BOOST_AUTO_TEST_CASE(a_write_that_is_stopped_at_any_request_resumes_by_shard) {
       const write_summary written = run(write());
       BOOST_TEST((written.records == 9 && written.files == 3));
       BOOST_TEST((at < 8 || is_spooled || calls <= 3), at << ": " << calls);
-      BOOST_TEST((all_of(is_spooled ? read_parquet(base + "*") : read_jsonl(base + "*")) == wanted), at);
+      BOOST_TEST((all_of(is_spooled ? read_parquet(base + "*") : read_jsonl(base + "*")) == wanted),
+                 at);
     }
   }
   run(write_csv(rows, "s3://b/p/part={part}/a.csv", {.partition_by = "part"}));
   BOOST_TEST(server.get("p/part=1/a.csv").value() == "n,part\n1,1\n3,1\n5,1\n7,1\n");
-  CHECK_FAILS(usage_error, "does not go with HTTP", write_csv(rows, server.url_of("{part}"), {.partition_by = "part"}));
-  CHECK_FAILS(usage_error, "must name a local file", write_csv(rows, "s3://b/a", {.checkpoint = "s3://b/c"}));
+  CHECK_FAILS(usage_error, "does not go with HTTP",
+              write_csv(rows, server.url_of("{part}"), {.partition_by = "part"}));
+  CHECK_FAILS(usage_error, "must name a local file",
+              write_csv(rows, "s3://b/a", {.checkpoint = "s3://b/c"}));
 }
 
 BOOST_AUTO_TEST_CASE(a_resume_refuses_output_that_is_not_its_own) {
@@ -144,7 +162,8 @@ BOOST_AUTO_TEST_CASE(a_resume_refuses_output_that_is_not_its_own) {
   const write_options options{.records_per_shard = 1, .checkpoint = saved};
   server.put("00001", "theirs");
   for (int tries = 0; tries < 2; ++tries) {
-    check_says(error_of(write_lines(lines, "s3://b/{}", options)), "s3://b/00001: cannot replace it");
+    check_says(error_of(write_lines(lines, "s3://b/{}", options)),
+               "s3://b/00001: cannot replace it");
   }
   server.erase("00001");
   server.put("00000", "z\n");

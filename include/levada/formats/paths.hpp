@@ -26,7 +26,8 @@ struct paths_access;
 ///
 /// The entries may instead all be URLs: "s3://", "http://" or "https://".
 ///
-/// A reader looks local files up when it is made, and throws `io_error` if an entry matches nothing.
+/// A reader looks local files up when it is made, and throws `io_error` if an entry matches
+/// nothing.
 class paths {
  public:
   template <std::convertible_to<std::filesystem::path> Path>

@@ -17,11 +17,17 @@ namespace {
 
 constexpr std::size_t most_scans_at_once = 8;
 constexpr std::size_t most_openings_at_once = 64;
+constexpr std::uint64_t most_scanned_ahead = std::uint64_t{128} << 20U;
 
 /// Each part of a row is a read of its own.
 constexpr std::uint64_t most_row_parts = std::uint64_t{1} << 20U;
 
 enum class scan_depth : bool { header, records };
+
+struct scan_means {
+  call_gate& gate;
+  file_settings settings;  ///< With each file's share of the read-ahead.
+};
 
 /// Keeps the whole rows of a grid, and throws if the file has fewer or more.
 void fit_grid(indexed_file& out) {
@@ -142,10 +148,10 @@ task<void> scan_header(file_input& input, split_cutter& reader, const file_entry
 }
 
 task<void> scan_records(const file_source& source, const file_entry& listed, scan_depth depth,
-                        call_gate& gate, indexed_file& out) {
+                        const scan_means& means, indexed_file& out) {
   const format_traits& traits = source.traits();
   const std::uint64_t limit = source.settings().max_record_bytes;
-  file_input input(source.list()->store(), listed, traits, source.settings());
+  file_input input(source.list()->store(), listed, traits, means.settings);
   input.list_frames();
   const byte_source* const opened = co_await input.open();
   if (!opened->has_ranges()) {
@@ -175,7 +181,7 @@ task<void> scan_records(const file_source& source, const file_entry& listed, sca
   std::exception_ptr damage;
   try {
     if (!goes_by_size) {
-      co_await locate_records(input, reader, listed, traits, gate, out);
+      co_await locate_records(input, reader, listed, traits, means.gate, out);
     } else if (out.has_frames) {
       co_await find_frames(input, listed, out);
     }
@@ -194,9 +200,9 @@ task<void> scan_records(const file_source& source, const file_entry& listed, sca
 }
 
 task<void> scan_file(const file_source& source, const file_entry& listed, scan_depth depth,
-                     call_gate& gate, indexed_file& out) {
+                     const scan_means& means, indexed_file& out) {
   try {
-    co_await scan_records(source, listed, depth, gate, out);
+    co_await scan_records(source, listed, depth, means, out);
   } catch (const data_error&) {
     // Only damage is found at the same record by every scan. An `io_error` must end this one, or
     // all later records would have other ordinals than on another rank or before a checkpoint.
@@ -208,15 +214,18 @@ task<void> scan_file(const file_source& source, const file_entry& listed, scan_d
 }
 
 task<std::vector<indexed_file>> scan_files(const file_source& source, scan_depth depth,
-                                           call_gate& gate) {
+                                           const scan_means& means) {
   std::vector<indexed_file> files(source.files().size());
   const std::function<task<void>(std::size_t)> scan = [&](std::size_t number) {
-    return scan_file(source, source.files()[number], depth, gate, files[number]);
+    return scan_file(source, source.files()[number], depth, means, files[number]);
   };
   // These scans read only the start of each file.
-  const bool only_waits = source.list()->is_distant() && (depth == scan_depth::header || source.traits().whole_file);
-  const std::size_t at_once = only_waits ? source.list()->store()->limits().requests : most_scans_at_once;
-  co_await for_each_number(files.size(), std::clamp<std::size_t>(at_once, 1, most_openings_at_once), scan);
+  const bool only_waits =
+      source.list()->is_distant() && (depth == scan_depth::header || source.traits().whole_file);
+  const std::size_t at_once =
+      only_waits ? source.list()->store()->limits().requests : most_scans_at_once;
+  co_await for_each_number(files.size(), std::clamp<std::size_t>(at_once, 1, most_openings_at_once),
+                           scan);
   co_return files;
 }
 
@@ -249,7 +258,7 @@ bool fit_packed_grids(std::span<indexed_file> files) {
   return true;
 }
 
-task<std::vector<indexed_file>> index_files(const file_source& source, call_gate& gate) {
+task<std::vector<indexed_file>> index_files(const file_source& source, const scan_means& means) {
   const std::string& path = source.settings().index_file;
   const bool beside_files = is_url(path) && is_url(source.files().front().path);
   const std::shared_ptr<storage> store =
@@ -264,13 +273,14 @@ task<std::vector<indexed_file>> index_files(const file_source& source, call_gate
     saved = co_await load_index(*store, path);
   }
   if (!saved.empty()) {
-    files = co_await scan_files(source, scan_depth::header, gate);
-    if (are_sound(files) && decode_index(chars_of(saved), without_query(path), stamp_of(source, files), files) &&
+    files = co_await scan_files(source, scan_depth::header, means);
+    if (are_sound(files) &&
+        decode_index(chars_of(saved), without_query(path), stamp_of(source, files), files) &&
         fit_packed_grids(files)) {
       co_return files;
     }
   }
-  files = co_await scan_files(source, scan_depth::records, gate);
+  files = co_await scan_files(source, scan_depth::records, means);
   if (!path.empty() && are_sound(files)) {
     co_await save_index(*store, path, encode_index(stamp_of(source, files), files));
   }
@@ -340,9 +350,13 @@ class index_plan final : public file_plan {
 
 task<std::vector<planned_file>> plan_by_index(file_source& source, stream_context* stream) {
   call_gate always_open;
-  call_gate& gate = stream != nullptr ? stream->gate : always_open;
   co_await source.prepare(nullptr);
-  std::vector<indexed_file> files = co_await index_files(source, gate);
+  scan_means means{stream != nullptr ? stream->gate : always_open, source.settings()};
+  if (stream != nullptr) {
+    means.settings.ahead_bytes = std::min(stream->memory.limit() / 4, most_scanned_ahead) /
+                                 std::min(source.files().size(), most_scans_at_once);
+  }
+  std::vector<indexed_file> files = co_await index_files(source, means);
   std::vector<planned_file> planned;
   for (indexed_file& each : files) {
     planned_file& added = planned.emplace_back();

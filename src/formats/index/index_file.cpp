@@ -137,7 +137,8 @@ task<buffer> load_index(storage& store, std::string path) {
   const source_options plainly;
   const std::shared_ptr<byte_source> source = co_await store.open(as_file_path(path), plainly);
   const buffer start = co_await read_range(*source, 0, 2 * index_word);
-  require_own_index(chars_of(start), without_query(path));  // Before reading all of what may be the data.
+  require_own_index(chars_of(start),
+                    without_query(path));  // Before reading all of what may be the data.
   co_return co_await read_range(*source, 0, *source->identity().size);
 }
 

@@ -85,7 +85,9 @@ class row_cursor final : public entry_source {
         fetcher_(fetcher),
         picks_(how.picks),
         size_(source.size().value_or(0)),
-        entry_bytes_(std::min(source.files().is_distant() ? distant_entry_bytes : source.settings().block_bytes, how.context->memory.limit() / 16)),
+        entry_bytes_(std::min(
+            source.files().is_distant() ? distant_entry_bytes : source.settings().block_bytes,
+            how.context->memory.limit() / 16)),
         frame_entry_bytes_(std::min(most_indexed_frame, how.context->memory.limit() / 16)) {}
 
   /// From any thread: if all rows in entries lie before `ordinal`, makes no more, and gives true.
@@ -247,9 +249,10 @@ class planned_stage final : public stage {
   task<fetched_run*> front() {
     if (!queue_) {
       cursor_.move_to(next_, wanted_);
-      queue_.emplace(
-          context(), cursor_,
-          queue_options{.most_entries = fetcher_.most_calls(), .parallel = fetcher_.most_calls(), .keeps_one = false});
+      queue_.emplace(context(), cursor_,
+                     queue_options{.most_entries = fetcher_.most_calls(),
+                                   .parallel = fetcher_.most_calls(),
+                                   .keeps_one = false});
       queue_->start();
       has_read_ = true;
     }

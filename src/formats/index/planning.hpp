@@ -23,7 +23,8 @@ struct planned_file {
   /// Damage that hides the rest of the file, or all of it if there is no plan. It is one more
   /// element, after the rows.
   std::exception_ptr failure;
-  /// Whether to await `locate` and `prepare`. An index has a split for each record, and needs neither.
+  /// Whether to await `locate` and `prepare`. An index has a split for each record, and needs
+  /// neither.
   bool locates = false;
   /// Of an indexed file whose records may have links. The plan owns it.
   link_resolver* links = nullptr;

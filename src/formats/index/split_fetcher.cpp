@@ -270,7 +270,8 @@ class split_fetcher::call {
   /// Adds the file to `files_`, or gives the failure. If descriptors are lacking, it lets go of all
   /// that it can, and tries again for as long as other calls may still do so.
   task<std::exception_ptr> open(std::size_t file) {
-    if (early_.empty() && files_.size() >= std::max<std::size_t>(owner_.most_kept_.load() / owner_.most_calls_, 1)) {
+    if (early_.empty() &&
+        files_.size() >= std::max<std::size_t>(owner_.most_kept_.load() / owner_.most_calls_, 1)) {
       co_await read_listed();
     }
     std::shared_ptr<byte_source> opened = owner_.find_kept(file);
@@ -434,8 +435,15 @@ split_fetcher::split_fetcher(const planned_source& source, bool columns, stream_
       columns_(columns),
       gate_(context.gate),
       limits_(source.files().store()->limits()),
-      most_calls_(std::clamp<std::size_t>(limits_.requests, 1, std::max(context.executor->concurrency() + 2, source.files().is_distant() ? least_distant_calls : 0))),
+      most_calls_(
+          std::clamp<std::size_t>(limits_.requests, 1,
+                                  std::max(context.executor->concurrency() + 2,
+                                           source.files().is_distant() ? least_distant_calls : 0))),
       most_kept_(files_to_keep_open()) {
+  if (source.files().is_distant()) {  // Each request has a connection, with buffers of its own.
+    limits_.requests =
+        std::clamp<std::uint64_t>(context.memory.limit() >> 20U, most_calls_, limits_.requests);
+  }
   limits_.requests = std::min(limits_.requests / most_calls_, most_requests_in_fetch);
 }
 

@@ -88,9 +88,12 @@ void feed_starter::start_ahead(std::uint64_t first) {
   const std::vector<file_entry>& files = source_.files();
   const std::uint64_t idle_threads = threads_ - std::min(threads_, lanes_);
   const bool is_distant = source_.list()->is_distant();
-  const std::uint64_t usual = is_distant ? std::min(distant_files_ahead, source_.list()->store()->limits().requests) : usual_files_ahead;
+  const std::uint64_t usual =
+      is_distant ? std::min(distant_files_ahead, source_.list()->store()->limits().requests)
+                 : usual_files_ahead;
   const std::uint64_t most = std::min(usual + extra_files_, affordable_files_);
-  const std::uint64_t enough = is_distant ? std::min(distant_bytes_ahead, settings_.ahead_bytes) : settings_.block_bytes;
+  const std::uint64_t enough =
+      is_distant ? std::min(distant_bytes_ahead, settings_.ahead_bytes) : settings_.block_bytes;
   std::uint64_t bytes = 0;
   for (std::uint64_t count = 0; count < most && first + count < files.size(); ++count) {
     const file_entry& file = files[first + count];

@@ -60,8 +60,8 @@ task<void> checkpoint_file::save(const write_state& state,
 }
 
 void refuse_lost_output(const std::string& path) {
-  throw checkpoint_error(
-      fmt::format("the checkpoint counts on {}, but that is missing or has changed", without_query(path)));
+  throw checkpoint_error(fmt::format(
+      "the checkpoint counts on {}, but that is missing or has changed", without_query(path)));
 }
 
 void refuse_resuming_in_place(const std::string& path) {

@@ -109,11 +109,13 @@ std::string plain_file_name(std::string_view path) {
 output_plan::output_plan(const any_output_format& kind, std::string where,
                          const write_options& given)
     : path(std::move(where)),
-      pattern(given.partition_by.empty() ? std::string_view(path) : without_query(path), given.partition_by),
+      pattern(given.partition_by.empty() ? std::string_view(path) : without_query(path),
+              given.partition_by),
       checkpoint(given.checkpoint),
       options(given),
       codec(codec_of_path(path)),
-      target(given.on != nullptr ? std::shared_ptr<storage>(std::shared_ptr<void>(), given.on) : storage_for(path)) {
+      target(given.on != nullptr ? std::shared_ptr<storage>(std::shared_ptr<void>(), given.on)
+                                 : storage_for(path)) {
   const std::string shown(without_query(path));
   options.checkpoint = options.partition_by = options.compression = options.separate_lists = {};
   if (const auto* const plain = std::get_if<output_format>(&kind)) {
@@ -163,13 +165,16 @@ output_plan::output_plan(const any_output_format& kind, std::string where,
   }
   if (checkpoint == "-" || std::filesystem::path(checkpoint).lexically_normal() ==
                                std::filesystem::path(path_of(0)).lexically_normal()) {
-    throw usage_error(fmt::format("{}: {} must name another file", shown, the_option("checkpoint")));
+    throw usage_error(
+        fmt::format("{}: {} must name another file", shown, the_option("checkpoint")));
   }
   if (is_url(checkpoint)) {
-    throw usage_error(fmt::format("{}: {} must name a local file", shown, the_option("checkpoint")));
+    throw usage_error(
+        fmt::format("{}: {} must name a local file", shown, the_option("checkpoint")));
   }
   if (partitioned() && is_http_url(path)) {  // Its server would undo the spelling of the values.
-    throw usage_error(fmt::format("{}: {} does not go with HTTP", shown, the_option("partition_by")));
+    throw usage_error(
+        fmt::format("{}: {} does not go with HTTP", shown, the_option("partition_by")));
   }
 }
 
@@ -185,7 +190,8 @@ void output_plan::refuse_record(std::uint64_t number, const data_error& cause) c
 std::string output_plan::description() const {
   // Without the folder, which may have moved.
   const std::string_view shown = without_query(path);
-  const std::size_t folder = std::min(spooled() ? pattern.folder().size() : path.npos, shown.rfind('/') + 1);
+  const std::size_t folder =
+      std::min(spooled() ? pattern.folder().size() : path.npos, shown.rfind('/') + 1);
   std::string text =
       fmt::format("{} to {}", batches ? batches->description() : std::string(name_of(*format)),
                   in_quotes(shown.substr(folder)));

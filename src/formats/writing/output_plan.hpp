@@ -37,7 +37,9 @@ struct output_plan {
   }
 
   /// For messages.
-  [[nodiscard]] std::string name() const { return std::string(path == "-" ? "standard output" : without_query(path)); }
+  [[nodiscard]] std::string name() const {
+    return std::string(path == "-" ? "standard output" : without_query(path));
+  }
 
   /// Throws `cause` with the name of the output and the number of the record, counted from 1.
   [[noreturn]] void refuse_record(std::uint64_t number, const data_error& cause) const;

@@ -77,8 +77,9 @@ void discard_later(std::unique_ptr<byte_sink> sink) noexcept {
 }
 
 void refuse_replacing(const std::string& path) {
-  throw io_error(std::string(without_query(path)) + ": cannot replace it without " + the_option("overwrite"),
-                 std::make_error_code(std::errc::file_exists));
+  throw io_error(
+      std::string(without_query(path)) + ": cannot replace it without " + the_option("overwrite"),
+      std::make_error_code(std::errc::file_exists));
 }
 
 }  // namespace levada::detail

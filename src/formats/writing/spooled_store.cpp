@@ -85,8 +85,10 @@ task<void> spooled_store::open() {
   }
   // The name depends on the output alone, so its lock keeps out a second write to the same files.
   const std::string path =
-      !plan_.is_local() ? plan_.checkpoint + ".spool" : fmt::format("{}.levada-{:016x}.spool", folder,
-                  detail::digest(std::string_view(plan_.path).substr(base.size())));
+      !plan_.is_local()
+          ? plan_.checkpoint + ".spool"
+          : fmt::format("{}.levada-{:016x}.spool", folder,
+                        detail::digest(std::string_view(plan_.path).substr(base.size())));
   if (resumed_) {
     co_await recover(path);
   } else {
@@ -370,8 +372,7 @@ task<std::vector<spool_link>> spooled_store::publish(partition& part, std::size_
 
 task<std::unique_ptr<byte_sink>> spooled_store::create_file(std::string path) const {
   const std::size_t known = plan_.pattern.folder().size();
-  if (plan_.partitioned() && plan_.is_local() &&
-      path.find('/', known) != path.npos) {
+  if (plan_.partitioned() && plan_.is_local() && path.find('/', known) != path.npos) {
     auto make = [&path, known] { make_folders_after(path, known); };
     co_await levada::offload(make);
   }

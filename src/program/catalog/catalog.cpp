@@ -80,7 +80,8 @@ void for_each_option(Options& options, Visit visit) {
   LEVADA_OPTION(partition_by, text, "A file for each value of these columns; the path needs {NAME}")
   LEVADA_OPTION(escape_formulas, flag, "Put ' before text that a spreadsheet would run")
 
-  LEVADA_OPTION(http_headers, repeated, "For URLs: each is a line such as 'Authorization: Bearer X'")
+  LEVADA_OPTION(http_headers, repeated,
+                "For URLs: each is a line such as 'Authorization: Bearer X'")
   LEVADA_OPTION(anonymous, flag, "For S3: use no credentials")
   LEVADA_OPTION(attempts, count, "For URLs: the most tries of a request (10)")
   LEVADA_OPTION(cache_folder, text, "For URLs: keep what is read in this folder")
@@ -116,7 +117,8 @@ Options options_from(const settings& given) {
       member = *given.find<std::string>(entry.name);
     } else if constexpr (std::same_as<T, char>) {
       member = character_named(entry.name, *given.find<std::string>(entry.name));
-    } else if constexpr (std::same_as<T, name_list> || std::same_as<T, std::span<const std::string>>) {
+    } else if constexpr (std::same_as<T, name_list> ||
+                         std::same_as<T, std::span<const std::string>>) {
       member = *given.find<std::vector<std::string>>(entry.name);
     } else {
       member = *given.find<bool>(entry.name);
@@ -301,7 +303,8 @@ std::span<const format_entry> format_catalog() {
 
 bool option_affects_output(std::string_view name) noexcept {
   return name != "index_file" && name != "direct" && !name.starts_with("max_") &&
-         name != "http_headers" && name != "anonymous" && name != "attempts" && !name.starts_with("cache_");
+         name != "http_headers" && name != "anonymous" && name != "attempts" &&
+         !name.starts_with("cache_");
 }
 
 paths on_chosen_storage(const paths& files, const settings& given) {

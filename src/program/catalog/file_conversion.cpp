@@ -52,7 +52,10 @@ void refuse_output_as_input(const named_input& input, const std::string& pattern
                             std::string_view partition_by) {
   const auto resolved = [](const std::string& path) {
     std::error_code unreadable;  // Opening it will say so.
-    return is_url(path) ? std::string(without_query(path)) : std::filesystem::weakly_canonical(std::filesystem::absolute(path), unreadable).string();
+    return is_url(path)
+               ? std::string(without_query(path))
+               : std::filesystem::weakly_canonical(std::filesystem::absolute(path), unreadable)
+                     .string();
   };
   const std::string outputs = resolved(pattern);
   const std::string glob = path_pattern(outputs, partition_by).to_glob();

@@ -15,7 +15,8 @@
 namespace levada::detail {
 namespace {
 
-task<std::vector<file_entry>> files_named_by(std::vector<std::string> entries, const settings& given) {
+task<std::vector<file_entry>> files_named_by(std::vector<std::string> entries,
+                                             const settings& given) {
   file_list found(on_chosen_storage(std::move(entries), given));
   co_await found.list();
   co_return found.all();
@@ -39,7 +40,7 @@ task<const format_entry*> format_of_input(const file_entry& file, const settings
 }
 
 task<const format_entry*> choose_input_format(const std::vector<file_entry>& files,
-                                        const settings& given) {
+                                              const settings& given) {
   if (const auto* const name = given.find<std::string>("format")) {
     if (const format_entry* const named = format_named(*name)) {
       co_return named;

@@ -4,10 +4,10 @@
 #include <cstring>
 #include <ctime>
 #include <fstream>
+#include <pugixml.hpp>
 
 #include <boost/json/parse.hpp>
 #include <fmt/format.h>
-#include <pugixml.hpp>
 
 #include <levada/async/offload.hpp>
 #include <levada/base/error.hpp>
@@ -45,10 +45,11 @@ wall_clock::time_point expiry_in(const std::string& text) {
 
 /// `member` gives a part of a reply by its name.
 credentials credentials_from(const std::function<std::string(const char*)>& member) {
-  credentials found{.access_key = member("AccessKeyId"),
-                    .secret_key = member("SecretAccessKey"),
-                    .token = member("SessionToken").empty() ? member("Token") : member("SessionToken"),
-                    .expiry = expiry_in(member("Expiration"))};
+  credentials found{
+      .access_key = member("AccessKeyId"),
+      .secret_key = member("SecretAccessKey"),
+      .token = member("SessionToken").empty() ? member("Token") : member("SessionToken"),
+      .expiry = expiry_in(member("Expiration"))};
   if (found.access_key.empty() || found.secret_key.empty()) {
     throw request_failure{.words = "the answer has no AccessKeyId and SecretAccessKey"};
   }
@@ -59,7 +60,8 @@ credentials credentials_in_json(const std::string& text) {
   boost::system::error_code ignored;
   const boost::json::value document = boost::json::parse(text, ignored);
   return credentials_from([&](const char* name) {
-    const auto* const value = document.is_object() ? document.get_object().if_contains(name) : nullptr;
+    const auto* const value =
+        document.is_object() ? document.get_object().if_contains(name) : nullptr;
     return value != nullptr && value->is_string() ? std::string(value->get_string()) : "";
   });
 }
@@ -86,17 +88,20 @@ class credential_search {
   task<credentials> find(bool had_instance) {
     try {
       credentials found = co_await first_in_chain(had_instance);
-      if (found.access_key.empty() != found.secret_key.empty() || !fits_header(found.access_key + found.token)) {
+      if (found.access_key.empty() != found.secret_key.empty() ||
+          !fits_header(found.access_key + found.token)) {
         throw request_failure{.words = "they must be a key and its secret, each on one line"};
       }
       found.source = source_;
       co_return found;
     } catch (const request_failure& failure) {
-      const bool stays_same = !failure.is_temporary && failure.code != std::errc::too_many_files_open;
-      throw request_failure{.words = fmt::format("no credentials from {}: {}", source_, failure.words),
-                            .code = stays_same ? std::errc::operation_not_permitted : failure.code,
-                            .is_temporary = failure.is_temporary,
-                            .found_no_server = failure.found_no_server};
+      const bool stays_same =
+          !failure.is_temporary && failure.code != std::errc::too_many_files_open;
+      throw request_failure{
+          .words = fmt::format("no credentials from {}: {}", source_, failure.words),
+          .code = stays_same ? std::errc::operation_not_permitted : failure.code,
+          .is_temporary = failure.is_temporary,
+          .found_no_server = failure.found_no_server};
     }
   }
 
@@ -112,7 +117,8 @@ class credential_search {
     }
     if (!options["access_key"].empty()) {
       source_ = "the options";
-      co_return credentials{{}, options["access_key"], options["secret_key"], options["session_token"]};
+      co_return credentials{
+          {}, options["access_key"], options["secret_key"], options["session_token"]};
     }
     if (options["profile"].empty() && !environment["AWS_ACCESS_KEY_ID"].empty()) {
       co_return from_environment();
@@ -139,7 +145,10 @@ class credential_search {
   credentials from_environment() {
     source_ = "the environment";
     const named_values& environment = config_.environment();
-    return {{}, environment["AWS_ACCESS_KEY_ID"], environment["AWS_SECRET_ACCESS_KEY"], environment["AWS_SESSION_TOKEN"]};
+    return {{},
+            environment["AWS_ACCESS_KEY_ID"],
+            environment["AWS_SECRET_ACCESS_KEY"],
+            environment["AWS_SESSION_TOKEN"]};
   }
 
   /// Without a key if the profile has no way to get one.
@@ -147,7 +156,10 @@ class credential_search {
     const named_values profile = config_.profile(name);
     const std::string own_source = fmt::format("the profile {:?}", name);
     source_ = own_source;
-    credentials found{{}, profile["aws_access_key_id"], profile["aws_secret_access_key"], profile["aws_session_token"]};
+    credentials found{{},
+                      profile["aws_access_key_id"],
+                      profile["aws_secret_access_key"],
+                      profile["aws_session_token"]};
     const std::string base = profile["source_profile"];
     const std::string outer = profile["credential_source"];
     if (depth > most_chained_roles) {
@@ -164,17 +176,21 @@ class credential_search {
         found = co_await from_instance(true);
       }
       source_ = own_source;
-      const credentials* const caller = profile["web_identity_token_file"].empty() ? &found : nullptr;
+      const credentials* const caller =
+          profile["web_identity_token_file"].empty() ? &found : nullptr;
       co_return co_await assume_role(profile, caller);
     }
-    if (const std::string command = profile["credential_process"]; found.access_key.empty() && !command.empty()) {
+    if (const std::string command = profile["credential_process"];
+        found.access_key.empty() && !command.empty()) {
       source_ = "the credential_process of " + own_source;
       const std::string output = co_await output_of_command(command);
       co_return credentials_in_json(output);
     }
     if (found.access_key.empty() && !(profile["sso_session"] + profile["sso_start_url"]).empty()) {
-      throw request_failure{.words = "Levada does not sign in through SSO; use another profile whose credential_process is "
-                                     "\"aws configure export-credentials --profile NAME\""};
+      throw request_failure{.words =
+                                "Levada does not sign in through SSO; use another profile whose "
+                                "credential_process is "
+                                "\"aws configure export-credentials --profile NAME\""};
     }
     co_return found;
   }
@@ -182,9 +198,10 @@ class credential_search {
   /// With the keys of `caller`, or else with the role's web identity.
   task<credentials> assume_role(const named_values& role, const credentials* caller) {
     const std::string session = role["role_session_name"];
-    std::string form = fmt::format("Action=AssumeRole{}&Version=2011-06-15&RoleArn={}&RoleSessionName={}",
-                                   caller == nullptr ? "WithWebIdentity" : "", escaped(role["role_arn"]),
-                                   session.empty() ? "levada" : escaped(session));
+    std::string form =
+        fmt::format("Action=AssumeRole{}&Version=2011-06-15&RoleArn={}&RoleSessionName={}",
+                    caller == nullptr ? "WithWebIdentity" : "", escaped(role["role_arn"]),
+                    session.empty() ? "levada" : escaped(session));
     form += role["external_id"].empty() ? "" : "&ExternalId=" + escaped(role["external_id"]);
     request wanted = request_to(config_.sts_url(), "POST");
     wanted.avoids_proxy = false;
@@ -209,7 +226,8 @@ class credential_search {
     source_ = "the container's role";
     request wanted = request_to(config_.container_url(), "GET");
     std::string token = config_.environment()["AWS_CONTAINER_AUTHORIZATION_TOKEN"];
-    if (const std::string path = config_.environment()["AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"]; !path.empty()) {
+    if (const std::string path = config_.environment()["AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"];
+        !path.empty()) {
       token = co_await token_in_file(path);
     }
     if (wanted.url.empty() || !fits_header(token)) {
@@ -231,11 +249,14 @@ class credential_search {
     source_ = instance_source;
     request opening = request_to(config_.instance_url() + "/latest/api/token", "PUT");
     opening.headers.emplace_back("X-aws-ec2-metadata-token-ttl-seconds: 300");
-    opening.patience = must_answer ? opening.patience : std::min<duration>(opening.patience, instance_patience);
-    request wanted = request_to(config_.instance_url() + "/latest/meta-data/iam/security-credentials/", "GET");
+    opening.patience =
+        must_answer ? opening.patience : std::min<duration>(opening.patience, instance_patience);
+    request wanted =
+        request_to(config_.instance_url() + "/latest/meta-data/iam/security-credentials/", "GET");
     try {
       const std::string token = co_await answer_to(opening);
-      wanted.private_headers.push_back("X-aws-ec2-metadata-token: " + escaped(trimmed(token), "+/="));
+      wanted.private_headers.push_back("X-aws-ec2-metadata-token: " +
+                                       escaped(trimmed(token), "+/="));
       const std::string role = co_await answer_to(wanted);
       wanted.url += escaped(trimmed(role), "+=,@");
     } catch (const request_failure& failure) {
@@ -297,7 +318,8 @@ task<std::shared_ptr<const aws_session>> session_keeper::current(const aws_sessi
   co_await levada::offload(load);
   try {
     credential_search search(*web_, fresh->config);
-    const bool had_instance = session_ && session_->keys.source == credential_search::instance_source;
+    const bool had_instance =
+        session_ && session_->keys.source == credential_search::instance_source;
     fresh->keys = co_await search.find(had_instance);
     session_ = fresh;
   } catch (const request_failure&) {

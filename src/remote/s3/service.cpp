@@ -26,12 +26,16 @@ std::string advice_on(const request_failure& failure, const credentials& keys) {
     return failure.s3_code == "NoSuchBucket" ? "; check the bucket's name and the endpoint"
                                              : "; check the key";
   }
-  if (failure.code != std::errc::permission_denied && std::ranges::count(stale_codes, failure.s3_code) == 0) {
+  if (failure.code != std::errc::permission_denied &&
+      std::ranges::count(stale_codes, failure.s3_code) == 0) {
     return "";
   }
   return keys.source.empty()
-             ? "; no credentials were found, so set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE"
-             : fmt::format("; check the name, and that the credentials from {} are valid and allow this", keys.source);
+             ? "; no credentials were found, so set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, "
+               "or AWS_PROFILE"
+             : fmt::format(
+                   "; check the name, and that the credentials from {} are valid and allow this",
+                   keys.source);
 }
 
 }  // namespace
@@ -86,7 +90,8 @@ std::string s3_service::region_of(const std::string& bucket, const aws_config& c
 
 request s3_service::request_of(const s3_request& wanted, const aws_session& session,
                                const std::string& region) const {
-  std::string url = session.config.bucket_url(wanted.path.bucket, region) + '/' + escaped(wanted.path.key, "/");
+  std::string url =
+      session.config.bucket_url(wanted.path.bucket, region) + '/' + escaped(wanted.path.key, "/");
   for (char mark = '?'; const auto& [name, value] : wanted.query) {
     url += fmt::format("{}{}={}", std::exchange(mark, '&'), name, escaped(value));
   }
@@ -95,7 +100,8 @@ request s3_service::request_of(const s3_request& wanted, const aws_session& sess
   made.headers = wanted.headers;
   made.body = wanted.body;
   if (wanted.patience_seconds != automatic) {
-    made.patience = std::min<duration>(made.patience, std::chrono::seconds(wanted.patience_seconds.value()));
+    made.patience =
+        std::min<duration>(made.patience, std::chrono::seconds(wanted.patience_seconds.value()));
   }
   session.keys.sign(made, region + ":s3");
   return made;
@@ -108,14 +114,16 @@ task<reply> s3_service::send(const s3_request& wanted, request& sent) {
     const std::string region = region_of(wanted.path.bucket, session->config, learned);
     sent = request_of(wanted, *session, region);
     reply answer = co_await web_->send(sent);
-    if (const std::string_view named = answer->header("x-amz-bucket-region"); named.empty() || named == region) {
+    if (const std::string_view named = answer->header("x-amz-bucket-region");
+        named.empty() || named == region) {
       answer = co_await web_->follow(sent, std::move(answer));
     }
     if (answer->status() < 300) {
       co_return answer;
     }
     request_failure failure = co_await failure_in(*answer, sent);
-    if (failure.status <= 400 && learned.empty() && failure.s3_region != region && is_plain_label(failure.s3_region)) {
+    if (failure.status <= 400 && learned.empty() && failure.s3_region != region &&
+        is_plain_label(failure.s3_region)) {
       learned = failure.s3_region;
       continue;
     }
@@ -124,7 +132,8 @@ task<reply> s3_service::send(const s3_request& wanted, request& sent) {
       has_renewed = true;
       const std::shared_ptr<const aws_session> old = session;
       session = co_await sessions_.current(old.get());
-      if (session->keys.access_key != old->keys.access_key || session->keys.token != old->keys.token) {
+      if (session->keys.access_key != old->keys.access_key ||
+          session->keys.token != old->keys.token) {
         web_->count_retry();
         continue;
       }
@@ -143,7 +152,8 @@ task<void> s3_service::call(const s3_request& wanted, const char* root, s3_answe
   const reply got = co_await send(wanted, sent);
   const std::string text = co_await got->text(longest_answer);
   if (text.size() > longest_answer) {
-    throw request_failure{.words = fmt::format("a reply must have at most {} bytes", longest_answer)};
+    throw request_failure{.words =
+                              fmt::format("a reply must have at most {} bytes", longest_answer)};
   }
   // Spaces may come first, to keep the connection alive.
   const std::string_view body = trimmed(text);
@@ -152,7 +162,8 @@ task<void> s3_service::call(const s3_request& wanted, const char* root, s3_answe
     throw failure_in(*got, sent, std::string(body));
   }
   if (root != nullptr && (!is_whole || answer.document.child(root).empty())) {
-    throw request_failure{.words = "the reply is cut short, or is not S3's", .is_temporary = !is_whole};
+    throw request_failure{.words = "the reply is cut short, or is not S3's",
+                          .is_temporary = !is_whole};
   }
   answer.etag = got->header("etag");
 }
@@ -174,7 +185,9 @@ task<file_page> s3_service::list(std::string prefix, std::string page) {
     wanted.query["continuation-token"] = token;
   }
   s3_answer answer;
-  const std::function<task<void>()> attempt = [&] { return call(wanted, "ListBucketResult", answer); };
+  const std::function<task<void>()> attempt = [&] {
+    return call(wanted, "ListBucketResult", answer);
+  };
   const std::string context = prefix + ": cannot list";
   co_await web_->retry(context, attempt);
 
@@ -182,7 +195,8 @@ task<file_page> s3_service::list(std::string prefix, std::string page) {
   const bool is_encoded = std::string_view(result.child_value("EncodingType")) == "url";
   file_page found;
   for (const pugi::xml_node each : result.children("Contents")) {
-    const std::string key = is_encoded ? unescaped(each.child_value("Key")) : each.child_value("Key");
+    const std::string key =
+        is_encoded ? unescaped(each.child_value("Key")) : each.child_value("Key");
     if (!key.empty() && !key.ends_with('/')) {  // Consoles make such objects to show a folder.
       found.files.push_back({folder + key, each.child("Size").text().as_ullong()});
     }
@@ -190,7 +204,8 @@ task<file_page> s3_service::list(std::string prefix, std::string page) {
   if (result.child("IsTruncated").text().as_bool()) {
     const std::string next = result.child_value("NextContinuationToken");
     if (next.empty() || next == token || number == most_pages) {
-      throw io_error(fmt::format("{} (the server does not come to an end, within {} pages)", context, most_pages),
+      throw io_error(fmt::format("{} (the server does not come to an end, within {} pages)",
+                                 context, most_pages),
                      std::make_error_code(std::errc::protocol_error));
     }
     found.next = fmt::format("{} {}", number, next);

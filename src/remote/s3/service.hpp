@@ -5,10 +5,9 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <pugixml.hpp>
 #include <string>
 #include <vector>
-
-#include <pugixml.hpp>
 
 #include "remote/object_source.hpp"
 #include "remote/s3/credentials.hpp"
@@ -64,7 +63,8 @@ class s3_service : public std::enable_shared_from_this<s3_service> {
   [[nodiscard]] request request_of(const s3_request& wanted, const aws_session& session,
                                    const std::string& region) const;
   /// It takes `learned` unless that is empty.
-  std::string region_of(const std::string& bucket, const aws_config& config, const std::string& learned);
+  std::string region_of(const std::string& bucket, const aws_config& config,
+                        const std::string& learned);
 
   std::shared_ptr<client> web_;
   session_keeper sessions_;

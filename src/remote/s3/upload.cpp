@@ -87,13 +87,17 @@ class s3_sink final : public byte_sink {
     wanted.headers.clear();
     wanted.patience_seconds = 2;
     s3_answer answer;
-    const std::function<task<void>()> attempt = [&] { return service_->call(wanted, nullptr, answer); };
+    const std::function<task<void>()> attempt = [&] {
+      return service_->call(wanted, nullptr, answer);
+    };
     co_await service_->web().retry(context_, attempt, 2);
   }
 
  private:
   [[nodiscard]] s3_request request_to(const char* method) const {
-    s3_request made{.path = s3_path(path_), .method = method, .headers = {"Content-Type: application/octet-stream"}};
+    s3_request made{.path = s3_path(path_),
+                    .method = method,
+                    .headers = {"Content-Type: application/octet-stream"}};
     if (!upload_.empty()) {
       made.query["uploadId"] = upload_;
     }
@@ -101,7 +105,8 @@ class s3_sink final : public byte_sink {
   }
 
   [[nodiscard]] std::span<const std::byte> bytes_of_part(std::size_t index) const {
-    return parts_[index].as<const std::byte>().first(index + 1 == parts_.size() ? last_size_ : part_bytes_);
+    return parts_[index].as<const std::byte>().first(index + 1 == parts_.size() ? last_size_
+                                                                                : part_bytes_);
   }
 
   task<void> begin_upload() {
@@ -115,14 +120,18 @@ class s3_sink final : public byte_sink {
     co_await service_->web().retry(context_, attempt);
     upload_ = answer.document.document_element().child_value("UploadId");
     if (upload_.empty()) {
-      throw io_error(context_ + " (the server gives no UploadId)", std::make_error_code(std::errc::protocol_error));
+      throw io_error(context_ + " (the server gives no UploadId)",
+                     std::make_error_code(std::errc::protocol_error));
     }
   }
 
   task<void> upload_parts() {
     if (etags_.size() + parts_.size() > most_parts) {
-      throw io_error(fmt::format("{} (an object has at most {} parts; write shards, or raise the option part_bytes)", context_, most_parts),
-                     std::make_error_code(std::errc::file_too_large));
+      throw io_error(
+          fmt::format(
+              "{} (an object has at most {} parts; write shards, or raise the option part_bytes)",
+              context_, most_parts),
+          std::make_error_code(std::errc::file_too_large));
     }
     if (upload_.empty()) {
       co_await begin_upload();
@@ -141,7 +150,9 @@ class s3_sink final : public byte_sink {
     wanted.query["partNumber"] = std::to_string(number);
     wanted.body = bytes;
     s3_answer answer;
-    const std::function<task<void>()> attempt = [&] { return service_->call(wanted, nullptr, answer); };
+    const std::function<task<void>()> attempt = [&] {
+      return service_->call(wanted, nullptr, answer);
+    };
     co_await service_->web().retry(context_, attempt);
     etags_[number - 1] = answer.etag;
   }
@@ -166,7 +177,8 @@ class s3_sink final : public byte_sink {
     request_failure refusal;
     try {
       s3_answer answer;
-      co_await service_->call(wanted, upload_.empty() ? nullptr : "CompleteMultipartUploadResult", answer);
+      co_await service_->call(wanted, upload_.empty() ? nullptr : "CompleteMultipartUploadResult",
+                              answer);
       co_return;
     } catch (request_failure& failure) {
       if (is_conditional_ && (failure.status == 501 || failure.s3_code == "NotImplemented")) {
