@@ -28,8 +28,8 @@ std::shared_ptr<storage> storage_for(std::string_view path, const remote_options
     return local_storage();
   }
   std::string key =
-      fmt::format("{} {} {:?} {} {} {}", ::getpid(), options.http_headers, options.cache_folder,
-                  options.cache_bytes.value(), options.attempts.value(), options.anonymous);
+      fmt::format("{} {} {:?} {} {} {} {}", ::getpid(), options.http_headers, options.cache_folder,
+                  options.cache_bytes.value(), options.attempts.value(), options.requests.value(), options.anonymous);
   for (char** each = environ; *each != nullptr; ++each) {
     key += std::string(*each) + '\0';
   }

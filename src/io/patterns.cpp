@@ -109,14 +109,14 @@ class pattern_tally {
       throw_not_found(fmt::format("{}: cannot open{}", without_query(text), advice), reason);
     } else if (++misses_ > most_misses) {
       throw_not_found(fmt::format("{}: more than {} of the pattern's alternatives match no file",
-                                  pattern_, most_misses),
+                                  without_query(pattern_), most_misses),
                       ENOENT);
     }
   }
 
   void finish() const {
     if (!matched_) {
-      throw_not_found(pattern_ + ": the pattern matches no file", ENOENT);
+      throw_not_found(std::string(without_query(pattern_)) + ": the pattern matches no file", ENOENT);
     }
   }
 

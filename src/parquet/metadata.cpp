@@ -108,6 +108,21 @@ schema_node read_schema_node(thrift_reader& in) {
   return node;
 }
 
+/// From the counts of a chunk's pages by their kind and encoding.
+std::uint64_t count_dictionary_pages(thrift_reader& in) {
+  std::uint64_t total = 0;
+  in.items([&] {
+    page_header like;
+    in.fields([&](std::int64_t number) {
+      like.kind = number == 1 ? page_kind{in.integer()} : like.kind;
+      like.values = number == 2 ? encoding{in.integer()} : like.values;
+      like.entries = number == 3 ? in.count() : like.entries;
+    });
+    total += like.has_data() && like.needs_dictionary() ? like.entries : 0;
+  });
+  return total != 0 ? total : UINT64_MAX;  // Some writers leave the list empty.
+}
+
 void read_chunk_metadata(thrift_reader& in, column_chunk& chunk) {
   std::uint64_t dictionary_offset = 0;
   const auto read_sizes = [&](std::int64_t number) {
@@ -122,6 +137,7 @@ void read_chunk_metadata(thrift_reader& in, column_chunk& chunk) {
       case 7: chunk.stored_bytes = in.count(); break;
       case 9: chunk.first_data_offset = in.count(); break;
       case 11: dictionary_offset = in.count(); break;
+      case 13: chunk.dictionary_pages = count_dictionary_pages(in); break;
       case 16: in.fields(read_sizes); break;
       default: break;
     }

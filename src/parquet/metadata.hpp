@@ -75,6 +75,8 @@ struct column_chunk {
   std::uint64_t plain_bytes = 0;   ///< Without compression, but still encoded.
   std::uint64_t string_bytes = 0;  ///< Decoded, if the writer has said.
   std::uint64_t entries = 0;       ///< Values, nulls and empty lists.
+  /// How many pages of data need the dictionary. Writers give it up for good, so they come first.
+  std::uint64_t dictionary_pages = UINT64_MAX;
   std::uint64_t index_offset = 0;
   std::uint64_t index_bytes = 0;  ///< 0 without a page index.
   /// Why it cannot be read, or null.

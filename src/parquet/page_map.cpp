@@ -10,6 +10,7 @@ namespace {
 /// A header may hold the least and the greatest value of its page.
 constexpr std::uint64_t longest_page_header = std::uint64_t{16} << 20U;
 constexpr std::uint64_t longest_page_index = std::uint64_t{256} << 20U;
+constexpr std::uint64_t longest_page_read_through = std::uint64_t{2} << 20U;
 constexpr std::uint64_t longest_look_ahead = std::uint64_t{8} << 20U;
 
 /// `whole` times `part` over `all`.
@@ -67,8 +68,8 @@ std::uint64_t page_map::decoded_size(std::uint64_t entries, std::uint64_t plain)
 }
 
 /// About what the pages up to row `end` take, if they are small enough to read through.
-std::uint64_t page_map::bytes_ahead(std::uint64_t end, std::uint64_t gap_bytes) const noexcept {
-  if (gap_bytes == 0 || (!pages_.empty() && next_offset_ - pages_.back().offset > gap_bytes)) {
+std::uint64_t page_map::bytes_ahead(std::uint64_t end, bool reads_through) const noexcept {
+  if (!reads_through || (!pages_.empty() && next_offset_ - pages_.back().offset > longest_page_read_through)) {
     return 0;
   }
   const std::uint64_t rows = end - std::min(end, known_rows_);
@@ -77,7 +78,7 @@ std::uint64_t page_map::bytes_ahead(std::uint64_t end, std::uint64_t gap_bytes) 
 }
 
 task<void> page_map::extend(byte_source& source, std::uint64_t end, std::uint64_t largest_page,
-                            std::uint64_t gap_bytes) {
+                            bool reads_through) {
   const async_mutex::guard held = co_await extending_.lock();
   file_window file(source);
   if (chunk_.index_bytes != 0 && !covers(end)) {
@@ -85,7 +86,7 @@ task<void> page_map::extend(byte_source& source, std::uint64_t end, std::uint64_
   }
   page_opener opener(largest_page);
   while (!covers(end)) {
-    const std::uint64_t ahead = bytes_ahead(end, gap_bytes);
+    const std::uint64_t ahead = bytes_ahead(end, reads_through);
     const page_header header = co_await file.header_at(next_offset_, chunk_end(), ahead);
     const std::uint64_t start = next_offset_ + header.header_bytes;
     opener.check_size(header);
@@ -121,6 +122,7 @@ task<void> page_map::read_index(file_window& file) {
   const std::uint64_t whole = decoded_size(chunk_.entries, chunk_.plain_bytes);
   for (std::size_t at = 0; at < pages.size(); ++at) {
     const std::uint64_t end = at + 1 < pages.size() ? pages[at + 1].offset : chunk_end();
+    pages[at].needs_dictionary = at < chunk_.dictionary_pages;
     pages[at].decoded_bytes = std::clamp<std::uint64_t>(
         pages[at].decoded_bytes, in_proportion(whole, end - pages[at].offset, chunk_.stored_bytes),
         std::uint64_t{1} << 40U);

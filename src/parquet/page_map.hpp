@@ -56,10 +56,10 @@ class page_map {
   page_map(const leaf& column, const column_chunk& chunk, std::uint64_t rows) noexcept
       : column_(column), chunk_(chunk), rows_(rows), next_offset_(chunk.offset) {}
 
-  /// Finds the pages of all rows before `end`. It reads through pages of up to `gap_bytes`, rather
-  /// than ask for each header.
+  /// Finds the pages of all rows before `end`. With `reads_through`, it reads small pages whole
+  /// rather than ask for each header.
   task<void> extend(byte_source& file, std::uint64_t end, std::uint64_t largest_page,
-                    std::uint64_t gap_bytes);
+                    bool reads_through);
 
   /// After `extend`: a load for each page of the rows from `first` up to `end`, and about what part
   /// of the chunk's bytes they are together.
@@ -77,7 +77,7 @@ class page_map {
   [[nodiscard]] std::uint64_t decoded_size(std::uint64_t entries,
                                            std::uint64_t plain) const noexcept;
   [[nodiscard]] std::uint64_t bytes_ahead(std::uint64_t end,
-                                          std::uint64_t gap_bytes) const noexcept;
+                                          bool reads_through) const noexcept;
   task<void> read_index(file_window& file);
   void add(const page_header& header, std::uint64_t rows, bool continues_row);
 

@@ -72,7 +72,7 @@ class parquet_plan final : public file_plan {
     for (std::size_t at = 0; at < read_leaves_.size();) {
       std::vector<task<void>> some;
       while (at < read_leaves_.size() && some.size() < columns_located_at_once) {
-        some.push_back(locate_column(rows, read_leaves_[at++], file, limits.gap_bytes));
+        some.push_back(locate_column(rows, read_leaves_[at++], file, limits.gap_bytes != 0));
       }
       co_await levada::all(std::move(some));
     }
@@ -244,10 +244,10 @@ class parquet_plan final : public file_plan {
   }
 
   task<void> locate_column(const row_split& rows, std::size_t index, byte_source& file,
-                           std::uint64_t gap_bytes) const {
+                           bool reads_through) const {
     try {
       co_await map_of(rows, index)
-          .extend(file, rows.first + rows.rows, settings_.largest_page, gap_bytes);
+          .extend(file, rows.first + rows.rows, settings_.largest_page, reads_through);
     } catch (const data_error& cause) {
       fail_in_chunk(rows.group, file_.leaves[index].name, cause);
     }

@@ -159,7 +159,7 @@ class split_planner {
     const row_group& group = file_.groups[number];
     page_map pages(file_.leaves[index], group.chunks[index], group.rows);
     try {
-      co_await pages.extend(source_, group.rows, UINT64_MAX, 0);
+      co_await pages.extend(source_, group.rows, UINT64_MAX, false);
     } catch (const data_error&) {
       co_return false;
     }

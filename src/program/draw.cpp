@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include <levada/io/detail/storage.hpp>
 #include <levada/program/program.hpp>
 
 #include "graph/dot_text.hpp"
@@ -20,7 +21,8 @@ namespace {
 
 using flow::dot_text;
 
-/// Cuts a long text short, so that a schema does not decide the drawing's width.
+/// Cuts a long text short, so that a schema does not decide the drawing's width. Drawings get
+/// shared, so it leaves out a URL's query.
 std::string shown(const attribute& value) {
   if (const auto* const reference = value.get_if<variable_name>()) {
     return reference->name;
@@ -33,7 +35,7 @@ std::string shown(const attribute& value) {
     return "[" + text + "]";
   }
   const auto* const text = value.get_if<std::string>();
-  return text != nullptr ? cite(*text) : write_attribute(value);
+  return text != nullptr ? cite(without_query(*text)) : write_attribute(value);
 }
 
 class artist {
@@ -103,7 +105,7 @@ class artist {
     for (const attribute_data& each : drawn.attributes) {
       block_data* const inner = handles::block_in(each.value);
       if (inner == nullptr) {
-        label += fmt::format("\n{}: {}", each.name, shown(each.value));
+        label += fmt::format("\n{}: {}", each.name, each.name == "http_headers" ? "..." : shown(each.value));
         continue;
       }
       const drawn_block made =

@@ -124,7 +124,6 @@ class stream_core::driver {
   std::atomic<bool> closed{false};
   event closed_event;
 
- private:
   void check_late_resume() {
     if (late_resume) {
       late_resume->require_chain(fingerprint(*how.recipe, *how.sizes));
@@ -132,6 +131,7 @@ class stream_core::driver {
     }
   }
 
+ private:
   task<void> serve(stage& root) {
     executor& clock = *how.context->executor;
     // A live source gives up only what was asked for. Otherwise the stages set their own pace.
@@ -393,6 +393,15 @@ std::vector<input_pause> stream_core::pauses_for(const position& at) const {
     pauses.insert(pauses.end(), context.pauses.loaded().begin(), context.pauses.loaded().end());
   }
   return pauses;
+}
+
+task<void> stream_core::check_resume() {
+  if (driver_->late_resume) {
+    const fiber& self = co_await this_fiber();
+    driver_->how.context->executor = &self.executor();
+    co_await prepare_chain(driver_->how);
+    driver_->check_late_resume();
+  }
 }
 
 stream_stats stream_core::stats() const {

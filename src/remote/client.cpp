@@ -4,6 +4,7 @@
 #include <array>
 #include <pugixml.hpp>
 #include <random>
+#include <sstream>
 
 #include <fmt/format.h>
 
@@ -21,11 +22,15 @@ constexpr int longest_backoff = 200;
 /// A server that has never answered is more likely misspelled than down.
 constexpr std::uint64_t attempts_without_server = 3;
 
-/// S3 gives these with the status 200, 400 or 409 too.
-constexpr std::array<std::string_view, 9> temporary_codes{
+/// A simple server, such as Python's, lets only a few connections wait to be accepted. The kernel
+/// drops the packets of any more, and their sender tries again after this long.
+constexpr std::chrono::seconds lost_packet_delay{1};
+
+/// AWS gives these with the status 200, 400 or 409 too.
+constexpr std::array<std::string_view, 11> temporary_codes{
     "InternalError",  "ServiceUnavailable",        "SlowDown",         "RequestTimeout",
     "IncompleteBody", "XAmzContentSHA256Mismatch", "OperationAborted", "ConditionalRequestConflict",
-    "Throttling"};
+    "Throttling", "IDPCommunicationError", "InvalidIdentityToken"};
 
 /// Ranks that have failed together should not come back together.
 duration with_jitter(duration wait) {
@@ -36,10 +41,12 @@ duration with_jitter(duration wait) {
 /// A server's words may quote the request, so those that share a stretch with a secret are dropped.
 bool may_be_shown(std::string_view words, const request& wanted) {
   constexpr std::size_t stretch = 8;
-  std::string secrets = wanted.url.substr(std::min(wanted.url.find('?'), wanted.url.size()));
-  secrets += wanted.signature ? wanted.signature->secret_key : "";
-  secrets.append(reinterpret_cast<const char*>(wanted.body.data()),
-                 wanted.method == "POST" ? wanted.body.size() : 0);
+  std::string secrets = wanted.secret_in_body + (wanted.signature ? wanted.signature->secret_key : "");
+  std::istringstream query(wanted.url.substr(std::min(wanted.url.find('?'), wanted.url.size())));
+  for (std::string each; std::getline(query, each, '&');) {
+    const std::string value = each.substr(each.find('=') + 1);
+    secrets += ' ' + value + ' ' + unescaped(value);
+  }
   for (const std::string& each : wanted.private_headers) {
     secrets += each.substr(each.find(':'));
   }
@@ -88,8 +95,18 @@ request client::request_for(std::string url) const {
 }
 
 task<reply> client::send(const request& wanted) {
+  connection_pool& pool = connection_pool::of_process();
+  const std::string origin = url_parts(wanted.url).origin();
+  turnstile::turn turn;
+  if (turnstile* const queue = pool.queue_at(origin)) {
+    turn = co_await queue->wait_for_turn();
+  }
+  const time_point start = std::chrono::steady_clock::now();
   reply made = std::make_unique<transfer>(wanted);
   co_await made->await_headers();
+  if (made->is_http_1_0() && std::chrono::steady_clock::now() - start >= lost_packet_delay) {
+    pool.spare(origin);
+  }
   has_had_reply_ = true;
   co_return made;
 }

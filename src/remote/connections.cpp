@@ -9,6 +9,8 @@
 namespace levada::detail::remote {
 namespace {
 
+constexpr std::size_t requests_at_spared_server = 4;
+
 int note_socket(CURL* /*easy*/, curl_socket_t socket, int wanted, void* owner,
                 void* /*own*/) noexcept {
   std::map<curl_socket_t, int>& sockets = static_cast<connection*>(owner)->sockets;
@@ -45,7 +47,32 @@ connection::connection(std::string to)
   ::curl_multi_setopt(multi.get(), CURLMOPT_MAXCONNECTS, 1L);
 }
 
-connection_pool::connection_pool() : process_(::getpid()), most_(affordable_connections()) {
+turnstile::turnstile(std::size_t most) noexcept : process_(::getpid()), most_(most) {}
+
+bool turnstile::is_inherited() const noexcept { return process_ != ::getpid(); }
+
+std::size_t turnstile::turns() {
+  const std::lock_guard lock(mutex_);
+  return turns_;
+}
+
+task<turnstile::turn> turnstile::wait_for_turn() {
+  async_mutex::guard passing = co_await gate_.lock();
+  if (const std::lock_guard lock(mutex_); ++turns_ == most_) {
+    closed_gate_ = std::move(passing);
+  }
+  co_return turn(this);
+}
+
+void turnstile::end_turn::operator()(turnstile* owner) const noexcept {
+  if (!owner->is_inherited()) {
+    const std::lock_guard lock(owner->mutex_);
+    --owner->turns_;
+    owner->closed_gate_.reset();
+  }
+}
+
+connection_pool::connection_pool() : most_(affordable_connections()), requests_(most_) {
   ::curl_global_init(CURL_GLOBAL_DEFAULT);
 }
 
@@ -60,22 +87,15 @@ connection_pool& connection_pool::of_process() {
   return *found;
 }
 
-bool connection_pool::is_inherited() const noexcept { return process_ != ::getpid(); }
-
-task<connection_pool::turn> connection_pool::wait_for_turn() {
-  async_mutex::guard passing = co_await gate_.lock();
-  if (const std::lock_guard lock(mutex_); ++turns_ == most_) {
-    closed_gate_ = std::move(passing);
-  }
-  co_return turn(this);
+void connection_pool::spare(const std::string& origin) {
+  const std::lock_guard lock(mutex_);
+  spared_.try_emplace(origin, requests_at_spared_server);
 }
 
-void connection_pool::end_turn::operator()(connection_pool* pool) const noexcept {
-  if (!pool->is_inherited()) {
-    const std::lock_guard lock(pool->mutex_);
-    --pool->turns_;
-    pool->closed_gate_.reset();
-  }
+turnstile* connection_pool::queue_at(const std::string& origin) {
+  const std::lock_guard lock(mutex_);
+  const auto found = spared_.find(origin);
+  return found != spared_.end() ? &found->second : nullptr;
 }
 
 std::unique_ptr<connection> connection_pool::take(const std::string& origin) {
@@ -89,7 +109,7 @@ std::unique_ptr<connection> connection_pool::take(const std::string& origin) {
       idle_.erase(same.base() - 1);
       return found;
     }
-    if (!idle_.empty() && idle_.size() + turns_ > most_) {
+    if (!idle_.empty() && idle_.size() + requests_.turns() > most_) {
       found = std::move(idle_.front());  // It is closed outside the lock.
       idle_.pop_front();
     }

@@ -31,28 +31,21 @@ struct connection {
   std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi;
 };
 
-/// The idle connections of the process, and the bound on its requests in flight.
-class connection_pool {
+/// Lets only so many tasks have a turn at once.
+class turnstile {
  public:
   struct end_turn {
-    void operator()(connection_pool* pool) const noexcept;
+    void operator()(turnstile* owner) const noexcept;
   };
-  using turn = std::unique_ptr<connection_pool, end_turn>;
+  using turn = std::unique_ptr<turnstile, end_turn>;
 
-  /// A child of `fork` gets a new one, and leaves its parent's connections alone.
-  static connection_pool& of_process();
+  explicit turnstile(std::size_t most) noexcept;
 
-  /// Waits until fewer requests are in flight than the process has descriptors for.
   task<turn> wait_for_turn();
-
-  std::unique_ptr<connection> take(const std::string& origin);
-  void give_back(std::unique_ptr<connection> used) noexcept;
-
+  [[nodiscard]] std::size_t turns();
   [[nodiscard]] bool is_inherited() const noexcept;
 
  private:
-  connection_pool();
-
   pid_t process_;
   std::size_t most_;
   async_mutex gate_;  // It stays locked while no turn is free.
@@ -60,6 +53,35 @@ class connection_pool {
   std::mutex mutex_;
   std::size_t turns_ = 0;
   std::optional<async_mutex::guard> closed_gate_;
+};
+
+/// The idle connections of the process, and the bounds on its requests in flight.
+class connection_pool {
+ public:
+  /// A child of `fork` gets a new one, and leaves its parent's connections alone.
+  static connection_pool& of_process();
+
+  /// Waits until fewer requests are in flight than the process has descriptors for.
+  task<turnstile::turn> wait_for_turn() { return requests_.wait_for_turn(); }
+
+  /// From now on, only a few requests may wait for this origin's answer.
+  void spare(const std::string& origin);
+  /// Where they take turns. Null for an origin that is not spared.
+  turnstile* queue_at(const std::string& origin);
+
+  std::unique_ptr<connection> take(const std::string& origin);
+  void give_back(std::unique_ptr<connection> used) noexcept;
+
+  [[nodiscard]] bool is_inherited() const noexcept { return requests_.is_inherited(); }
+
+ private:
+  connection_pool();
+
+  std::size_t most_;
+  turnstile requests_;
+
+  std::mutex mutex_;
+  std::map<std::string, turnstile> spared_;
   std::deque<std::unique_ptr<connection>> idle_;  // The latest last.
 };
 

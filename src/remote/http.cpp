@@ -1,5 +1,6 @@
 #include "remote/http.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <filesystem>
@@ -161,7 +162,21 @@ class http_sink final : public byte_sink {
     return draft_.get();
   }
 
-  task<void> put(std::span<const std::byte> body) const {
+  /// Whether the file on the server has just these bytes.
+  task<bool> is_there(std::span<const std::byte> body) const {
+    const std::shared_ptr<byte_source> stored = co_await open_object(address_, 1);
+    const buffer piece = buffer::allocate(std::size_t{4} << 20U);
+    for (std::size_t done = 0;;) {
+      const std::size_t count = co_await stored->read(done, piece.as<std::byte>());
+      if (count == 0 || count > body.size() - done || !std::equal(piece.data(), piece.data() + count, body.data() + done)) {
+        co_return count == 0 && done == body.size();
+      }
+      done += count;
+    }
+  }
+
+  task<void> put(std::span<const std::byte> body) {
+    const bool is_retry = std::exchange(has_tried_, true);
     request wanted = address_->web->request_for(address_->full_address());
     wanted.method = "PUT";
     wanted.body = body;
@@ -171,11 +186,18 @@ class http_sink final : public byte_sink {
     }
     try {
       co_await address_->send(wanted);
+      co_return;
     } catch (const request_failure& failure) {
-      if (failure.status == 412) {
-        refuse_taken_name(address_->name);
+      if (failure.status != 412) {
+        throw;
       }
-      throw;
+    }
+    bool is_own = false;
+    if (is_retry) {  // Only the reply to the try before may have been lost.
+      is_own = co_await is_there(body);
+    }
+    if (!is_own) {
+      refuse_taken_name(address_->name);
     }
   }
 
@@ -183,6 +205,7 @@ class http_sink final : public byte_sink {
   sink_options options_;
   std::unique_ptr<std::FILE, decltype(&close_draft)> draft_;
   std::size_t size_ = 0;
+  bool has_tried_ = false;
 };
 
 }  // namespace

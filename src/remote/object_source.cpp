@@ -105,7 +105,7 @@ class ranged_source final : public byte_source {
   }
 
   task<void> try_to_read(std::uint64_t offset, std::span<std::byte> into, std::size_t& done) {
-    const connection_pool::turn turn = co_await connection_pool::of_process().wait_for_turn();
+    const turnstile::turn turn = co_await connection_pool::of_process().wait_for_turn();
     try {
       const reply answer = co_await get_range(*address_, offset, into.size());
       const reply_facts facts(*answer);
@@ -213,7 +213,7 @@ class ordered_source final : public byte_source {
 
 task<void> try_to_open(const std::shared_ptr<object_address>& address, std::size_t first_bytes,
                        std::shared_ptr<byte_source>& opened) {
-  const connection_pool::turn turn = co_await connection_pool::of_process().wait_for_turn();
+  const turnstile::turn turn = co_await connection_pool::of_process().wait_for_turn();
   reply answer;
   try {
     answer = co_await get_range(*address, 0, first_bytes);

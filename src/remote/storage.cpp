@@ -85,11 +85,11 @@ class remote_files final : public storage {
     co_return co_await std::move(creating);
   }
 
-  /// A request to S3 waits about as long as two megabytes take to come.
+  /// Requests wait side by side, so a wide gap would cost more than the request that it saves.
   [[nodiscard]] request_limits limits() const noexcept override {
     return {.requests = requests_,
             .request_bytes = std::size_t{4} << 20U,
-            .gap_bytes = std::size_t{2} << 20U};
+            .gap_bytes = std::size_t{64} << 10U};
   }
 
   [[nodiscard]] std::shared_ptr<const std::atomic<std::uint64_t>> retries() const override {

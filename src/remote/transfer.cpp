@@ -121,6 +121,7 @@ std::size_t transfer::take_header(char* bytes, std::size_t /*one*/, std::size_t 
     ::curl_easy_getinfo(self.connection_->easy.get(), CURLINFO_RESPONSE_CODE, &status);
     self.status_ = status >= 200 ? status : 0;
   } else if (line.starts_with("HTTP/")) {
+    self.is_http_1_0_ = line.starts_with("HTTP/1.0");
     self.headers_.clear();  // They were those of a "100 Continue".
   } else if (const std::size_t colon = line.find(':'); colon != line.npos) {
     self.headers_[in_lower_case(line.substr(0, colon))] = trimmed(line.substr(colon + 1));

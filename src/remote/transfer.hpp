@@ -36,6 +36,7 @@ struct request {
   std::vector<std::string> private_headers = {};
   std::optional<signing> signature = {};
 
+  std::string secret_in_body = {};  ///< What an error must not quote.
   duration patience = {};
   std::shared_ptr<trusted_certificates> trust = nullptr;
   bool avoids_proxy = false;
@@ -70,6 +71,7 @@ class transfer {
   [[nodiscard]] long status() const noexcept { return status_; }
   /// `name` is in lower case. Empty if there is none.
   [[nodiscard]] std::string_view header(std::string_view name) const noexcept;
+  [[nodiscard]] bool is_http_1_0() const noexcept { return is_http_1_0_; }
   [[nodiscard]] duration retry_after() const noexcept;
   /// Once the body has been read: where a redirect leads. Otherwise it is empty.
   [[nodiscard]] std::string redirect() const;
@@ -104,6 +106,7 @@ class transfer {
   std::span<std::byte> room_;  // During a step.
   std::string early_;          // Of the body: what has found no room.
   std::size_t early_taken_ = 0;
+  bool is_http_1_0_ = false;
   bool is_paused_ = false;
   bool has_heard_ = false;
   std::optional<CURLcode> result_;

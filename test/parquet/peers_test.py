@@ -252,6 +252,12 @@ class PeersTest(unittest.TestCase):
         self.levada("convert", self.path, "-o", self.ours, "--compression", "none")
         self.assertEqual(pq.read_table(self.ours).cast(table.schema), table)
 
+    def test_pages_after_a_dictionary_is_given_up_are_found_by_the_index(self):
+        table = pa.table({"n": [n // 3 for n in range(30_000)]})
+        sizes = {"data_page_size": 3000, "dictionary_pagesize_limit": 30_000}
+        pq.write_table(table, self.path, write_page_index=True, **sizes)
+        self.check_read(self.path, table, "--indexed")
+
     def test_rare_types_keep_their_meaning(self):
         table = pa.table(
             {

@@ -8,7 +8,6 @@
 namespace user {
 
 void remote_options(const std::vector<std::string>& headers, const levada::stream_stats& stats) {
-  using namespace std::chrono_literals;
   are<std::shared_ptr<levada::storage>>(levada::remote_storage());
   const auto store = levada::remote_storage({.http_headers = headers,
                                              .cache_folder = "cache",

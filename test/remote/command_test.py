@@ -109,6 +109,10 @@ class RemoteTest(unittest.TestCase):
                     found = self.levada(command, f"{self.url}/b/{name}?sig=2")
                     self.assertTrue(found == self.levada(command, name), command)
 
+    def test_a_spool_may_lie_in_the_working_folder(self):
+        self.levada("convert", "s3://b/in.jsonl", "-o", "s3://b/{s}.csv", "--partition-by", "s", "--checkpoint", "saved")
+        self.assertEqual(len(OBJECTS), 8)
+
     def test_a_zip_is_a_folder_there_too(self):
         with zipfile.ZipFile(self.folder / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr("d/a.jsonl", self.rows)
@@ -126,6 +130,10 @@ class RemoteTest(unittest.TestCase):
         shown += self.levada("convert", url, "-o", url.replace("csv", "x"), status=2)
         shown += self.levada("cat", url, "--format", "jsonl", status=1)
         shown += self.levada("cat", url, "--follow", status=2)
+        shown += self.levada("cat", f"{self.url}/b/a.zip/*.csv?sig=hush", status=2)
+        ops = [{"op": "read_csv", "paths": url, "http_headers": ["X-Token: hush"]}]
+        (self.folder / "p.json").write_text(json.dumps({"levada_program": 1, "ops": ops}))
+        shown += self.levada("draw", "p.json")
         self.assertNotIn("hush", shown)
 
     def test_a_program_takes_urls_and_their_options(self):

@@ -147,6 +147,20 @@ BOOST_AUTO_TEST_CASE(each_source_comes_before_those_that_aws_puts_after_it) {
   check_says(signer({.profile = "none"}), "the AWS profile \"none\" is in neither");
 }
 
+BOOST_AUTO_TEST_CASE(a_web_identity_is_tried_again_and_its_refusal_is_shown_without_it) {
+  set("AWS_ENDPOINT_URL_STS", agent.url());
+  set("AWS_WEB_IDENTITY_TOKEN_FILE", folder.write("web", "hush-hush-hush"));
+  const auto refusal = [](const std::string& code, const std::string& words) {
+    return http_reply{400, "<ErrorResponse><Error><Code>" + code + "</Code><Message>" + words + "</Message></Error></ErrorResponse>"};
+  };
+  agent.meddle([&](std::size_t number, auto...) { return number == 0 ? refusal("InvalidIdentityToken", "") : role_for("web"); });
+  BOOST_TEST(signer() == "web us-east-1");
+  agent.meddle([&](auto...) { return refusal("AccessDenied", "No sts:AssumeRoleWithWebIdentity"); });
+  check_says(signer(), "AccessDenied, No sts:AssumeRoleWithWebIdentity)");
+  agent.meddle([&](auto, const http_request& request, auto) { return refusal("Bad", request.body.substr(request.body.rfind('='))); });
+  check_says(signer(), "HTTP 400, Bad)");
+}
+
 BOOST_AUTO_TEST_CASE(a_profile_may_assume_a_role) {
   agent.meddle([](auto, const http_request& request, auto) {
     return signer_of(request) == "base us-east-1" && request.body.ends_with("&ExternalId=e")

@@ -192,6 +192,18 @@ BOOST_AUTO_TEST_CASE(a_signed_url_stays_secret_and_resumes_when_it_is_renewed) {
   BOOST_TEST(!has(shown, "hush"), shown);
 }
 
+BOOST_AUTO_TEST_CASE(an_index_file_on_another_server_gets_no_headers) {
+  object_server other;
+  server.put("a", "a\n");
+  const std::vector<std::string> headers{"X-Token: t"};
+  const std::string index = other.url_of("index");
+  BOOST_TEST(text_at(paths(server.url_of("a")).on(remote_storage({.http_headers = headers})), {.indexed = true, .index_file = index}) == "a\n");
+  BOOST_TEST(other.get("index").has_value());
+  for (const http_request& each : other.requests()) {
+    BOOST_TEST(each.header("x-token") == "");
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_header_must_be_one_line) {
   for (const char* const line : {"X: a\r\nY: b", "no colon", "X:", ": a", "Range: bytes=0-1"}) {
     const std::vector<std::string> headers{line};

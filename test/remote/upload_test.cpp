@@ -156,6 +156,31 @@ BOOST_AUTO_TEST_CASE(a_write_that_is_stopped_at_any_request_resumes_by_shard) {
               write_csv(rows, "s3://b/a", {.checkpoint = "s3://b/c"}));
 }
 
+BOOST_AUTO_TEST_CASE(a_put_whose_reply_is_lost_knows_its_own_file) {
+  const auto store = remote_storage(impatient());
+  for (const bool is_overtaken : {false, true}) {
+    server.erase("a");
+    server.meddle([&](std::size_t number, const http_request&, const auto& usual) {
+      const http_reply reply = usual();
+      if (number == 2 && is_overtaken) {
+        server.put("a", std::string(100'000, 'y'));
+      }
+      return number == 2 ? http_reply{502} : reply;
+    });
+    check_says(error_of(write_lines(long_lines(1), server.url_of("a"), {.on = store.get()})), is_overtaken ? "File exists" : "no failure");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_finished_checkpoint_refuses_other_input) {
+  server.put("in/1", "a\n");
+  const std::string saved = folder / "saved";
+  const auto copy = [&] { return error_of(write_lines(read_lines("s3://b/in/*"), folder / "out", {.checkpoint = saved})); };
+  BOOST_TEST(copy() == "no failure");
+  BOOST_TEST(copy() == "no failure");
+  server.put("in/2", "b\n");
+  check_says(copy(), "a different chain or other files");
+}
+
 BOOST_AUTO_TEST_CASE(a_resume_refuses_output_that_is_not_its_own) {
   const auto lines = levada::from(std::vector<std::string>{"a", "b", "c"});
   const std::string saved = folder / "saved";

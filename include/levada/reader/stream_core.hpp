@@ -105,6 +105,9 @@ class stream_core {
 
   [[nodiscard]] levada::checkpoint checkpoint() const;
 
+  /// In place of any pull: lists the files that a resume could not yet check, and checks them.
+  task<void> check_resume();
+
   /// For a consumer that saves a checkpoint after each element. It comes before the first pull.
   /// `on_start` gets the checkpoint before the first element, as soon as the sources know theirs.
   /// `on_shortcut` says that `advanced` may have a new result. The chain's tasks call both.

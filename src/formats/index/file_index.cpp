@@ -258,9 +258,16 @@ bool fit_packed_grids(std::span<indexed_file> files) {
   return true;
 }
 
+/// All buckets count as one.
+std::string_view server_of(std::string_view url) noexcept {
+  const std::size_t host = url.find("://") + 3;
+  return url.substr(0, is_http_url(url) ? url.find_first_of("/?", host) : host);
+}
+
 task<std::vector<indexed_file>> index_files(const file_source& source, const scan_means& means) {
   const std::string& path = source.settings().index_file;
-  const bool beside_files = is_url(path) && is_url(source.files().front().path);
+  // The files' storage may have headers, which are for their server alone.
+  const bool beside_files = is_url(path) && server_of(path) == server_of(source.files().front().path);
   const std::shared_ptr<storage> store =
       beside_files ? paths_access::storage_of(source.list()->wanted()) : storage_for(path);
   // A broken file is scanned each time, since only the scan can say what is wrong with it.

@@ -124,7 +124,7 @@ task<void> spool::sync() {
 }
 
 task<void> spool::keep() {
-  auto sync_name = [this] { sync_output_folder(std::filesystem::path(path_).parent_path()); };
+  auto sync_name = [this] { sync_output_folder(std::filesystem::absolute(path_).parent_path()); };
   if (removes_path_) {
     co_await levada::offload(sync_name);
     removes_path_ = false;

@@ -136,6 +136,7 @@ task<void> write_and_close(Store& store, write_source& records, stream_core& sou
     if (plan.resumable()) {
       start = source.checkpoint();  // A refusal comes before any file is touched.
     }
+    co_await source.check_resume();
     co_await open_store(store, std::move(start));
     if (!store.state().finished) {
       co_await fill_store(store, records, source, plan);

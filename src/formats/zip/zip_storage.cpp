@@ -19,6 +19,9 @@ constexpr std::uint64_t most_kept_members = 250'000;
 /// The offset of each slash that follows the name of a zip.
 std::vector<std::size_t> ends_of_zip_names(std::string_view path) {
   std::vector<std::size_t> ends;
+  if (without_query(path) != path) {
+    return ends;  // A member's name could not keep the query that its zip needs.
+  }
   for (std::size_t slash = path.find('/', 4); slash != path.npos;
        slash = path.find('/', slash + 1)) {
     const char* const ending = path.data() + slash - 4;

@@ -84,6 +84,7 @@ void for_each_option(Options& options, Visit visit) {
                 "For URLs: each is a line such as 'Authorization: Bearer X'")
   LEVADA_OPTION(anonymous, flag, "For S3: use no credentials")
   LEVADA_OPTION(attempts, count, "For URLs: the most tries of a request (10)")
+  LEVADA_OPTION(requests, count, "For URLs: the most requests in flight (128)")
   LEVADA_OPTION(cache_folder, text, "For URLs: keep what is read in this folder")
   LEVADA_OPTION(cache_bytes, size, "The most that is kept there (16 GiB)")
 #undef LEVADA_OPTION
@@ -303,7 +304,7 @@ std::span<const format_entry> format_catalog() {
 
 bool option_affects_output(std::string_view name) noexcept {
   return name != "index_file" && name != "direct" && !name.starts_with("max_") &&
-         name != "http_headers" && name != "anonymous" && name != "attempts" &&
+         name != "http_headers" && name != "anonymous" && name != "attempts" && name != "requests" &&
          !name.starts_with("cache_");
 }
 

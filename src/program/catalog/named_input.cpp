@@ -26,7 +26,7 @@ task<std::vector<file_entry>> files_named_by(std::vector<std::string> entries,
 task<const format_entry*> format_of_input(const file_entry& file, const settings& given) {
   const format_entry* const announced = format_of_path(file.path);
   const std::vector<std::string> members(1, file.path + "/**");
-  if (announced != nullptr || file.pipe || !may_lead_into_zip(without_query(members.front()))) {
+  if (announced != nullptr || file.pipe || !may_lead_into_zip(members.front())) {
     co_return announced;
   }
   try {

@@ -210,6 +210,7 @@ class credential_search {
       const std::string path = role["web_identity_token_file"];
       const std::string token = co_await token_in_file(path);
       form += "&WebIdentityToken=" + escaped(token);
+      wanted.secret_in_body = token;
     }
     wanted.body = std::as_bytes(std::span(form));
     if (caller != nullptr) {

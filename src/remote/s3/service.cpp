@@ -147,7 +147,7 @@ task<reply> s3_service::send(const s3_request& wanted, request& sent) {
 }
 
 task<void> s3_service::call(const s3_request& wanted, const char* root, s3_answer& answer) {
-  const connection_pool::turn turn = co_await connection_pool::of_process().wait_for_turn();
+  const turnstile::turn turn = co_await connection_pool::of_process().wait_for_turn();
   request sent;
   const reply got = co_await send(wanted, sent);
   const std::string text = co_await got->text(longest_answer);
