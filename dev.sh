@@ -50,11 +50,11 @@ build_packages=(
   libcurl4-openssl-dev libssl-dev libpugixml-dev
 )
 test_packages=(libopenmpi-dev openmpi-bin dataset-fashion-mnist graphviz zstd libsqlite3-dev
-  python3-venv)
+  python3-venv libsentencepiece-dev sentencepiece)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
 bench_packages=(dataset-fashion-mnist golang-go libtbb-dev python3-venv zstd)
 lint_packages=(libopenmpi-dev libtbb-dev libsqlite3-dev clang-19 clang-format-19 clang-tidy-19 git jq
-  shellcheck)
+  shellcheck libsentencepiece-dev)
 
 install_packages() {
   if [[ ${LEVADA_INSTALL:-} == no ]]; then

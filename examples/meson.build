@@ -10,6 +10,7 @@ examples = {
   'asio_server': {'needs': boost, 'script': files('../test/runtime/asio_server_test.sh')},
   'batch_requests': {},
   'channels': {},
+  'chat_fine_tuning': {'formats': true, 'script': files('../test/stages/chat_fine_tuning_test.py')},
   'connector': {},
   'write_shards': {'formats': true, 'args': ['shards']},
   'edit_program': {'formats': true, 'args': files('programs/text_to_buckets.json', 'programs/sentences.txt')},
@@ -51,6 +52,21 @@ if mpi.found()
   }
 else
   test('train_mpi', find_program(mpi_test), suite: ['examples', 'training'])  # Reports a skip.
+endif
+
+sentencepiece = dependency('sentencepiece', required: false, include_type: 'system')
+pretrain_test = files('../test/stages/pretrain_input_test.py')
+if mpi.found() and sentencepiece.found()
+  examples += {
+    'pretrain_input': {
+      'formats': true,
+      'needs': [mpi, without_bindings, sentencepiece],
+      'data': '.',
+      'script': pretrain_test,
+    },
+  }
+else
+  test('pretrain_input', find_program(pretrain_test), suite: ['examples', 'training'])
 endif
 
 foreach name, example : examples

@@ -77,6 +77,7 @@
 #include <levada/stages/concat.hpp>
 #include <levada/stages/distinct.hpp>
 #include <levada/stages/enumerate.hpp>
+#include <levada/stages/fill_null.hpp>
 #include <levada/stages/filter.hpp>
 #include <levada/stages/flat_map.hpp>
 #include <levada/stages/for_each.hpp>
@@ -91,6 +92,7 @@
 #include <levada/stages/mix.hpp>
 #include <levada/stages/pack.hpp>
 #include <levada/stages/pad.hpp>
+#include <levada/stages/padding_list.hpp>
 #include <levada/stages/permute.hpp>
 #include <levada/stages/prefetch.hpp>
 #include <levada/stages/range.hpp>
@@ -98,9 +100,11 @@
 #include <levada/stages/repeat.hpp>
 #include <levada/stages/scan.hpp>
 #include <levada/stages/shard.hpp>
+#include <levada/stages/shard_lanes.hpp>
 #include <levada/stages/shuffle.hpp>
 #include <levada/stages/skip.hpp>
 #include <levada/stages/skip_errors.hpp>
+#include <levada/stages/split_by.hpp>
 #include <levada/stages/take.hpp>
 #include <levada/stages/take_while.hpp>
 #include <levada/stages/tee.hpp>

@@ -95,6 +95,10 @@ std::vector<option_group> convert_options() {
         {{"shuffle", option_kind::count, "Shuffle with a buffer of so many records"},
          {"permute", option_kind::flag, "Shuffle exactly; implies --indexed"},
          {"seed", option_kind::count, "Decides the order of either (0)"},
+         {"split_by", option_kind::texts, "Hash these columns to a point from 0 up to 1"},
+         {"split_from", option_kind::text, "Keep the records from this point on (0)"},
+         {"split_to", option_kind::text, "Keep the records below this point (1)"},
+         {"split_seed", option_kind::count, "Another gives another split (0)"},
          {"distinct", option_kind::flag, "Keep only the first of equal records"},
          {"distinct_by", option_kind::texts, "The same, comparing only these columns"},
          take_option,
@@ -114,6 +118,7 @@ command convert_command() {
           .examples =
               "  levada convert penguins.csv -o penguins.tfrecord --narrow-floats\n"
               "  levada convert sales.jsonl -o 'out/{region}.csv.gz' --partition-by region\n"
+              "  levada convert all.parquet -o held-out.parquet --split-by id --split-from 0.98\n"
               "  levada convert 'raw/*.jsonl.zst' -o 'train-{}.tfrecord.gz' --shuffle 100000 \\\n"
               "      --records-per-shard 50000 --checkpoint train.checkpoint",
           .run = run_convert,

@@ -8,6 +8,7 @@ sources = files(
   'column_writer.cpp',
   'entry.cpp',
   'equality.cpp',
+  'filling.cpp',
   'float16.cpp',
   'gather.cpp',
   'json_syntax.cpp',

@@ -104,7 +104,7 @@ class padder {
       lengths_.append_null(0);
     } else {
       lengths_.append(static_cast<std::int64_t>(kept));
-      write_rows(items.first, kept);
+      write_rows(options_.truncate_side == side::left ? items.last - kept : items.first, kept);
     }
     write_padding(options_.side == side::right ? padding : 0);
   }

@@ -27,12 +27,13 @@ struct file_opener {
 
 reader<record> reader_of_files(const std::shared_ptr<file_list>& files, const file_opener& opener,
                                const format_traits& traits, std::string arguments,
-                               std::optional<std::uint64_t> seed = std::nullopt) {
+                               std::optional<std::uint64_t> seed) {
   stage_recipe made("read_" + std::string(traits.name), traits.element_type(), {});
   made.arguments = std::move(arguments);
   if (seed) {
     made.is_random(*seed);
-    made.arguments += ", shuffle_files, seed " + std::to_string(*seed);
+    made.arguments += made.arguments.empty() ? "" : ", ";
+    made.arguments += "shuffle_files, seed " + std::to_string(*seed);
   }
   made.describe_files = [files](file_sizes& sizes) { return files->describe(sizes); };
   made.advice = "give the runtime more threads; for compressed files, raise its .cycle too";
@@ -57,14 +58,15 @@ reader<record> reader_of_files(const std::shared_ptr<file_list>& files, const fi
 
 reader<record> reader_of_source(const std::shared_ptr<file_source>& source) {
   if (!source->settings().indexed) {
-    return reader_of_files(source->list(), {source, nullptr}, source->traits(),
-                           source->arguments());
+    return reader_of_files(source->list(), {source, nullptr}, source->traits(), source->arguments(),
+                           source->settings().shuffle_seed);
   }
   format_traits traits = source->traits();
   traits.makes_columns = false;  // Columns of one row each would be slower than records.
   const auto index = std::make_shared<planned_source>(source->list(), index_planner(source),
                                                       source->settings(), traits.elements);
-  return reader_of_files(source->list(), {source, index}, traits, source->arguments());
+  return reader_of_files(source->list(), {source, index}, traits, source->arguments(),
+                         source->settings().shuffle_seed);
 }
 
 const file_opener& opener_of(const reader<record>& files) {
@@ -118,7 +120,7 @@ reader<record> file_reader(const paths& files, std::shared_ptr<const file_format
 
 reader<record> planned_reader(const paths& files, std::shared_ptr<const planned_format> format,
                               const planned_options& options, file_settings settings) {
-  const auto list = std::make_shared<file_list>(files);
+  const auto list = std::make_shared<file_list>(files, true);
   if (list->has_pipe()) {
     throw usage_error("read_" + std::string(options.name) +
                       " needs files that can be read at an offset, but is given a pipe");

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,7 @@ struct file_settings {
   std::string index_file;
   bool direct = false;
   bool follow = false;
+  std::optional<std::uint64_t> shuffle_seed;  ///< Set if the files are shuffled.
   std::uint64_t max_record_bytes = default_max_record_bytes;
   std::uint64_t max_window_bytes = default_max_window_bytes;
   std::string encoding;  ///< Empty for UTF-8.
@@ -43,6 +45,9 @@ file_settings settings_of(const Options& options) {
   settings.direct = options.direct;
   settings.max_record_bytes = options.max_record_bytes;
   settings.max_window_bytes = options.max_window_bytes;
+  if (options.shuffle_files) {
+    settings.shuffle_seed = options.shuffle_seed;
+  }
   if constexpr (requires { options.encoding; }) {
     settings.encoding = options.encoding;
   }

@@ -2,8 +2,8 @@
 //
 //   {"levada_checkpoint": 1, "epoch": 0, "chain": ["range(0, 10, 1)", ...], "position": P,
 //    "check": "16 hexadecimal digits: the digest of the object without this member"}
-//   P = {"at": n, "unclean": true?, "reported": n?, "mark": {"at": n, "state": [n...], "inputs":
-//   [P...]}?}
+//   P = {"at": n, "unclean": true?, "reported": n?, "weights": [n...]?,
+//        "mark": {"at": n, "state": [n...], "inputs": [P...]}?}
 //
 // Version 2 adds "pauses": [[stage, lane, at, until]...] after "position". A checkpoint without
 // pauses is written as version 1.
@@ -23,6 +23,8 @@
 #include <levada/base/error.hpp>
 #include <levada/base/random.hpp>
 #include <levada/reader/checkpoint.hpp>
+
+#include "reader/lanes_state.hpp"
 
 namespace levada {
 namespace {
@@ -62,6 +64,9 @@ void append_position(const position& outermost, std::string& text) {
     if (at.reported != 0) {
       fmt::format_to(out, R"(,"reported":{})", at.reported);
     }
+    if (at.weights) {
+      fmt::format_to(out, R"(,"weights":[{}])", fmt::join(*at.weights, ","));
+    }
     if (at.mark) {
       fmt::format_to(out, R"(,"mark":{{"at":{},"state":[{}],"inputs":[)", at.mark->ordinal,
                      fmt::join(at.mark->state, ","));
@@ -91,6 +96,12 @@ std::string check_of(std::string_view content) {
 }
 
 std::uint64_t whole_number(const json::value& value) { return value.to_number<std::uint64_t>(); }
+
+std::vector<std::uint64_t> whole_numbers(const json::value& list) {
+  std::vector<std::uint64_t> numbers;
+  std::ranges::transform(list.as_array(), std::back_inserter(numbers), whole_number);
+  return numbers;
+}
 
 /// JSON whose objects are parsed one by one, since the parser recurses. An object within another
 /// is replaced there by {"": its index}.
@@ -161,13 +172,15 @@ position position_from_json(const flat_json& document, const json::object& objec
               .ordinal = whole_number(object.at("at")),
               .clean = !object.contains("unclean"),
               .reported = object.contains("reported") ? whole_number(object.at("reported")) : 0};
+  if (const json::value* const list = object.if_contains("weights")) {
+    at.weights = std::make_shared<const std::vector<std::uint64_t>>(whole_numbers(*list));
+  }
   if (const json::value* const reference = object.if_contains("mark")) {
     const json::object& saved = document.object(*reference);
     const std::shared_ptr<detail::stage_mark> mark(new detail::stage_mark, delete_mark);
     mark->ordinal = whole_number(saved.at("at"));
     detail::require_valid_state(at.ordinal >= mark->ordinal);
-    std::ranges::transform(saved.at("state").as_array(), std::back_inserter(mark->state),
-                           whole_number);
+    mark->state = whole_numbers(saved.at("state"));
     while (mark->inputs.size() < saved.at("inputs").as_array().size()) {
       mark->inputs.push_back(std::move(made.back()));
       made.pop_back();
@@ -228,9 +241,14 @@ constexpr std::string_view function_label = "function #";
 constexpr std::size_t function_argument_size = function_label.size() + 16;
 
 /// A function in C++ has no digest, and nor has any in a checkpoint of release 0.1.
-bool is_same_stage(const std::string& saved, const std::string& given) {
+bool is_same_function(const std::string& saved, const std::string& given) {
   return saved == given || saved == detail::without_function(given) ||
          detail::without_function(saved) == given;
+}
+
+/// A merged checkpoint names no rank, and fits all.
+bool is_same_stage(const std::string& saved, const std::string& given) {
+  return is_same_function(saved, given) || is_same_function(saved, detail::without_rank(given));
 }
 
 }  // namespace
@@ -292,8 +310,16 @@ void checkpoint::require_chain(const std::vector<std::string>& chain) const {
   if (saved == chain_->end() && given == chain.end()) {
     return;
   }
-  const bool in_function = saved != chain_->end() && given != chain.end() &&
-                           detail::without_function(*saved) == detail::without_function(*given);
+  const bool in_both = saved != chain_->end() && given != chain.end();
+  if (in_both && is_same_stage(detail::without_rank(*saved), *given)) {
+    const process_rank owner = detail::rank_in(*saved).value_or(process_rank());
+    throw checkpoint_error(fmt::format(
+        "the checkpoint has only the lanes of rank {} of {}; to resume on another rank, join the "
+        "checkpoints of all ranks with checkpoint::merge",
+        owner.rank, owner.world));
+  }
+  const bool in_function =
+      in_both && detail::without_function(*saved) == detail::without_function(*given);
   throw checkpoint_error(fmt::format(
       "the checkpoint is from {}: stage {} was {}, but is {}",
       in_function ? "a program in which an op, its block or a value that they use was different"

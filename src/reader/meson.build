@@ -1,9 +1,11 @@
 sources = files(
   'call_gate.cpp',
   'checkpoint.cpp',
+  'checkpoint_merge.cpp',
   'context.cpp',
   'failures.cpp',
   'file_sizes.cpp',
+  'lanes_state.cpp',
   'memory_budget.cpp',
   'ordered_queue.cpp',
   'pacer.cpp',

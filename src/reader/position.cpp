@@ -25,7 +25,8 @@ position position::after(std::uint64_t count, bool none_failed) const noexcept {
           .ordinal = saturating_sum(ordinal, count),
           .clean = clean && (none_failed || count == 0),
           .needs_pauses = needs_pauses,
-          .reported = reported};
+          .reported = reported,
+          .weights = weights};
 }
 
 position mark_at(std::uint64_t ordinal, std::vector<std::uint64_t> state,

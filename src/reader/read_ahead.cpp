@@ -195,6 +195,7 @@ class read_ahead_stage final : public stage, entry_source {
     if (!has_front()) {
       const bool more = co_await wait_for_front();
       if (!more) {
+        weights_taken_ = input().weights();  // The source's side has ended.
         co_return;
       }
     }
@@ -241,6 +242,7 @@ class read_ahead_stage final : public stage, entry_source {
   void leave_front() {
     if (front_->end) {
       next_ = std::move(*front_->end);
+      weights_taken_ = std::exchange(next_.weights, nullptr);
     }
     lent_count_ += front_->count;
     lent_bytes_ += front_->bytes;
@@ -270,6 +272,8 @@ class read_ahead_stage final : public stage, entry_source {
   }
 
   position save(std::uint64_t /*ordinal*/) override { return next_; }
+
+  weight_log latest_weights() override { return weights_taken_; }
 
   task<std::uint64_t> pass_over(std::uint64_t count) override {
     if (!queue_.started()) {
@@ -348,6 +352,7 @@ class read_ahead_stage final : public stage, entry_source {
       take_from_input(*entry, demand);
     }
     entry->end = input().where();
+    entry->end->weights = input().weights();
     entry->mark_bytes = entry->end->mark.get() != last_mark_ ? bytes_of_marks(*entry->end) : 0;
     last_mark_ = entry->end->mark.get();
     entry->measure(entry->needs_work ? entry->input : entry->output);
@@ -400,6 +405,7 @@ class read_ahead_stage final : public stage, entry_source {
   // The consumer's.
   std::unique_ptr<run_entry> front_;
   position next_;
+  weight_log weights_taken_ = weights();
   std::uint64_t lent_count_ = 0;  // Handed on, and on the queue's books until the next call.
   std::uint64_t lent_bytes_ = 0;
 

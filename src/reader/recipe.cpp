@@ -8,16 +8,40 @@
 #include <levada/reader/detail/file_sizes.hpp>
 #include <levada/reader/detail/stage.hpp>
 
+#include "reader/lanes_state.hpp"
+
 namespace levada::detail {
 namespace {
 
 bool lets_ranks_change(const stage_recipe& recipe) {
-  return recipe.role != identity_role::fixed && recipe.role != identity_role::shard;
+  return recipe.role != identity_role::fixed && recipe.role != identity_role::shard &&
+         !recipe.inputs.empty();
 }
 
 bool follows_a_shard(const stage_recipe& recipe) {
-  return recipe.role == identity_role::shard ||
-         (lets_ranks_change(recipe) && !recipe.inputs.empty() && follows_a_shard(recipe.input()));
+  const stage_recipe* each = &recipe;
+  bool is_limited = false;
+  for (; lets_ranks_change(*each); each = &each->input()) {
+    is_limited = is_limited || each->role == identity_role::limit;
+  }
+  return each->role == identity_role::lanes || (each->role == identity_role::shard && !is_limited);
+}
+
+void require_logged_weights(const stage_recipe& made) {
+  for (const shared_recipe& source : made.inputs) {
+    const bool may_hold = source->reweighs == reweighing::logged && made.holds_in_step;
+    if (source->reweighs == reweighing::none || may_hold || (made.holds_nothing && !made.varies)) {
+      continue;
+    }
+    throw usage_error(fmt::format(
+        "{} cannot follow {}, because a resume could not tell which elements had the old weights; "
+        "{}",
+        made.name,
+        made.holds_in_step
+            ? "a repeat, concat or shard_lanes that has a mix with .weights_may_change in it"
+            : "a mix with .weights_may_change",
+        made.holds_in_step ? "put it directly after the mix" : "put it in the inputs of the mix"));
+  }
 }
 
 /// `elastic` says that this stage is a shard that may resume on other ranks, or follows one.
@@ -29,8 +53,12 @@ void describe_chain(const stage_recipe& recipe, bool elastic, file_sizes& sizes,
   if (recipe.role == identity_role::invisible) {
     return;
   }
-  std::string arguments =
-      elastic && recipe.role != identity_role::elementwise ? "" : recipe.arguments;
+  const bool may_change =
+      elastic && (recipe.role == identity_role::batch || recipe.role == identity_role::shard);
+  std::string arguments = may_change ? "" : recipe.arguments;
+  if (recipe.role == identity_role::lanes) {
+    arguments.insert(0, rank_argument({recipe.numbers.offset, recipe.numbers.stride}, elastic));
+  }
   if (recipe.describe_files) {
     arguments += (arguments.empty() ? "" : ", ") + recipe.describe_files(sizes);
   }
@@ -77,6 +105,9 @@ stage_recipe::stage_recipe(std::string stage_name, const run_type& output,
     forgets_start = forgets_start || source->forgets_start;
     has_cursor = has_cursor || source->has_cursor;
     refusal = refusal != nullptr ? refusal : source->refusal;
+    if (source->reweighs != reweighing::none) {
+      reweigh(source->reweighs);
+    }
     random_stages += source->random_stages;
     if (numbers.stride == 1) {
       numbers = source->numbers;
@@ -107,6 +138,18 @@ void stage_recipe::replays_from_start() noexcept {
   }
 }
 
+void stage_recipe::opens_inputs_late() noexcept {
+  reweighs = reweighs == reweighing::none ? reweighs : reweighing::reopened;
+}
+
+void stage_recipe::reweigh(reweighing how) {
+  if (std::exchange(reweighs, how) != reweighing::none) {
+    throw usage_error(
+        "a chain, or a lane of shard_lanes, must have at most one mix with .weights_may_change, "
+        "but this has more; give all the readers to one mix");
+  }
+}
+
 void stage_recipe::is_random(std::uint64_t its_seed) {
   seed_key = derive_key(derive_key(0, its_seed), random_stages);
   ++random_stages;
@@ -117,6 +160,7 @@ std::uint64_t stage_recipe::random_key(std::uint64_t path) const noexcept {
 }
 
 shared_recipe share(stage_recipe made) {
+  require_logged_weights(made);
   if (made.varies && !made.holds_nothing && made.refusal == nullptr) {
     made.refusal =
         "a merge, or a batch with a .timeout, gives other elements each time, and a stage after it "

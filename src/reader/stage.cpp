@@ -9,6 +9,19 @@
 
 namespace levada::detail {
 
+std::uint64_t random_keys::of(std::uint64_t path) const noexcept {
+  if (is_fixed) {
+    return derive_key(seed_key, epoch_path(0));
+  }
+  return derive_key(seed_key, lane_key == 0 ? path : derive_key(lane_key, path));
+}
+
+random_keys opening::element_keys() const noexcept { return {recipe->seed_key, lane_key, false}; }
+
+random_keys opening::order_keys() const noexcept {
+  return {recipe->seed_key, lane_key, order_is_fixed || recipe->fixes_order};
+}
+
 opening opening::inner(shared_recipe chain, position at) const {
   return {.recipe = std::move(chain),
           .context = context,
@@ -24,7 +37,10 @@ opening opening::inner(shared_recipe chain, position at) const {
           .paired = paired,
           .skipped = skipped,
           .depth = depth + 1,
-          .sizes = sizes};
+          .sizes = sizes,
+          .lane_key = recipe->role == identity_role::shard ? 0 : lane_key,
+          .order_is_fixed = order_is_fixed || recipe->fixes_order,
+          .weights = weights};
 }
 
 opening opening::input(std::size_t index, position at) const {
@@ -64,8 +80,10 @@ stage::stage(const opening& how)
       produced_(how.from.ordinal - how.from.distance()),
       behind_(how.from.distance()),
       reported_(how.from.reported),
-      latest_(how.from) {
+      latest_(how.from),
+      weights_(how.recipe->reweighs != reweighing::none ? how.weights : nullptr) {
   latest_.reported = 0;
+  latest_.weights = nullptr;
   latest_.needs_pauses = how.from.mark || how.context->pauses.any_ahead();
   output_.set_byte_limit(largest_run_bytes(how.context->memory.limit()));
   // Without a mark, a resume would count from wherever such a source starts by then.
@@ -173,6 +191,9 @@ void stage::end_run(std::size_t demand, std::optional<time_point> start) {
   latest_is_old_ = !ended_ || !context().draining();
   if (pauses_) [[unlikely]] {
     settle_pauses();
+  }
+  if (recipe().reweighs != reweighing::none) [[unlikely]] {
+    weights_ = latest_weights();
   }
   if (start) {
     note_time(demand, *start);
@@ -362,7 +383,9 @@ void stage::save_now() {
 }
 
 void stage::note_shortcut() {
-  if (!context().shortcuts || !caught_up_ || !latest_.mark) {
+  // A shortcut would lead past what the weights of its checkpoint cover.
+  if (!context().shortcuts || !caught_up_ || !latest_.mark ||
+      recipe().reweighs != reweighing::none) {
     return;
   }
   const std::shared_ptr<const stage_mark> before = latest_.mark;
@@ -414,6 +437,15 @@ std::vector<position> stage::waypoints(std::vector<stretch> held, std::size_t mo
 
 std::uint64_t stage::renumbering() const noexcept {
   return inputs_.empty() ? 0 : input().renumbering();
+}
+
+weight_log stage::latest_weights() {
+  for (const std::unique_ptr<stage>& source : inputs_) {
+    if (source->weights_) {
+      return source->weights_;
+    }
+  }
+  return weights_;
 }
 
 task<void> stage::close() {

@@ -136,18 +136,25 @@ class stream_core::driver {
     executor& clock = *how.context->executor;
     // A live source gives up only what was asked for. Otherwise the stages set their own pace.
     const std::size_t demand = how.recipe->live ? 1 : clock.longest_run();
+    weight_log weights = root.weights();
+    const auto where = [&] {
+      position at = root.where();
+      at.weights = weights;
+      return at;
+    };
     if (on_start) {
-      on_start(root.where());
+      on_start(where());
     }
     for (stopwatch consumer;;) {
       const bool more = co_await root.fill(demand);
       if (!more) {
         co_return;
       }
-      result.start = root.where();
+      result.start = where();
+      weights = root.weights();
       root.ready().move_to(result.elements, root.ready().size());
       if ((how.recipe->stepwise || on_start) && how.tracking) {
-        result.end = root.where();
+        result.end = where();
       }
       const bool timed = consumer.times_next();
       const time_point handed_over = timed ? clock.now() : time_point();
@@ -207,6 +214,7 @@ stream_core::handle stream_core::open(shared_recipe recipe, const open_options& 
   how.path = epoch_path(epoch);
   how.from = options.from ? options.from->position_ : position();
   how.from.needs_pauses = true;
+  how.weights = how.from.weights;
 
   auto chain = std::make_shared<driver>(how);
   chain->own_context = std::move(context);

@@ -592,6 +592,29 @@ class Converting(CommandTest):
             shutil.rmtree(self.folder / "out")
 
 
+class Splitting(CommandTest):
+    def test_ranges_divide_the_records_by_their_ids(self) -> None:
+        self.write("all.csv", "id,n\n" + "".join(f"{n // 2},{n}\n" for n in range(400)))
+        self.levada("convert all.csv -o a.jsonl --split-by id --split-to 0.9 --shuffle 50")
+        self.levada("convert all.csv -o b.jsonl --split-by id --split-from .9")
+        self.levada("convert all.csv -o c.jsonl --split-by id --split-from .9 --split-seed 1")
+        training, held_out = self.cat("a.jsonl"), self.cat("b.jsonl")
+        self.assertEqual(sorted(each["n"] for each in training + held_out), list(range(400)))
+        self.assertFalse({each["id"] for each in training} & {each["id"] for each in held_out})
+        self.assertTrue(16 <= len(held_out) <= 70)
+        self.assertNotEqual(self.cat("c.jsonl"), held_out)
+
+    def test_a_split_needs_columns_and_a_range(self) -> None:
+        for flags, cause in {
+            "--split-by age": "--split-from or --split-to",
+            "--split-to 0.5": "needs --split-by",
+            "--split-by age --split-to 98%": "--split-to must be a number from 0 to 1",
+            "--split-by age --split-from nan": "--split-from must be a number from 0 to 1",
+            "--split-by id --split-to 0.5": '"id"',
+        }.items():
+            self.refuses(f"convert people.csv -o out.csv {flags}", 2, cause)
+
+
 class Ranks(CommandTest):
     def setUp(self):
         super().setUp()

@@ -20,6 +20,7 @@ sources = files(
   'framed_test.cpp',
   'for_each_test.cpp',
   'indexing_test.cpp',
+  'lanes_test.cpp',
   'lines_test.cpp',
   'manual_test.cpp',
   'paths_test.cpp',

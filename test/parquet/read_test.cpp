@@ -195,6 +195,25 @@ BOOST_AUTO_TEST_CASE(shuffled_row_groups_stay_whole_and_change_with_the_epoch) {
   BOOST_TEST(std::ranges::is_sorted(whole.at(0)["id"].values<std::int64_t>()));
 }
 
+BOOST_AUTO_TEST_CASE(more_lanes_than_files_divide_the_rows) {
+  const temporary_folder folder;
+  folder.write("large", noisy_file(temporary_folder()));
+  written(folder / "small", {record().set("id", std::int64_t{-1})});
+  const auto ids = [](const reader<record>& rows) {
+    const auto batches = all_of(rows | levada::batch(1'000'000));
+    std::vector<std::int64_t> all = batches.at(0)["id"].to_vector<std::int64_t>();
+    std::ranges::sort(all);
+    return all;
+  };
+  for (const bool indexed : {false, true}) {
+    const parquet_options options{.columns = {"id"}, .shuffle_files = true, .indexed = indexed};
+    const auto lane = [&](int index, int count) {
+      return read_parquet(paths(folder / "*").shard(index, count), options);
+    };
+    BOOST_TEST((ids(shard_lanes(7, lane, 0, 1)) == ids(lane(0, 1))));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_changed_or_missing_byte_never_changes_a_value_in_silence) {
   const temporary_folder folder;
   const record row =

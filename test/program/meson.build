@@ -9,6 +9,7 @@ sources = files(
   'resume_test.cpp',
   'run_test.cpp',
   'service_test.cpp',
+  'training_test.cpp',
   'validate_test.cpp',
 )
 needs = declare_dependency(

@@ -11,6 +11,7 @@ sources = files(
   'stored_blocks_test.cpp',
   'stored_chains.cpp',
   'stored_test.cpp',
+  'training_names.cpp',
   'version_test.cpp',
 )
 needs = declare_dependency(

@@ -92,7 +92,28 @@ named_chains chains_of_stages() {
   };
   const auto fold_pair = [](const auto& both) { return fold(get<0>(both), get<1>(both)); };
   const auto groups = map(&fold_group);
+  const auto lane = [=](int index, int count) {
+    return range(index, chain_length / (1 + index % 3), count) | shuffle(20) | map(jitter);
+  };
+  const auto length = [](number n) { return n % 11; };
+  const auto with_id = [](number n) {
+    return record().set("id", n).set("share", static_cast<double>(n) / 4);
+  };
+  const chunk_options segmented{
+      .values = {{"x", -1}}, .segments = true, .cumulative_lengths = true};
   return {
+      {"chunk with segments", sequences | chunk("x", 13, segmented) | map(&fold_record)},
+      {"fill_null", sequences | fill_null("x", 1) | map(&fold_row)},
+      {"mix by length", mix({all, kept}, {1, 2}, length, {.seed = 4})},
+      {"mix whose weights may change",
+       mix({all, kept}, {1, 2}, {.weights_may_change = true}) | shuffle(10)},
+      {"permute without a reshuffle", all | permute({.seed = 4, .reshuffle = false})},
+      {"shard_lanes", shard_lanes(4, lane, 1, 2) | batch(3) | groups},
+      {"shard_lanes on one rank", shard_lanes(4, lane, 0, 1)},
+      {"shard_lanes before a shuffle", shard_lanes(4, lane, 1, 2) | shuffle(10)},
+      {"split_by", all | map(with_id) |
+                       split_by({"id", "share"}, {.from = 0.2, .to = 0.7, .seed = 4}) |
+                       map(&fold_record)},
       {"batch", kept | batch(3) | groups},
       {"batch_by_tokens", sequences | batch_by_tokens("x", 24) | map(&fold_batch)},
       {"bucket_by_length", sequences | bucket_by_length("x", {3, 7}, {2, 3, 4}) | map(&fold_batch)},
@@ -170,7 +191,12 @@ named_chains chains_of_files(const test::temporary_folder& folder, const std::st
       {"read_idx", read_idx(idx) | folded},
       {"read_jsonl", read_jsonl(folder / "*.jsonl") | folded},
       {"read_jsonl in turns", read_jsonl(folder / "*.jsonl", layout, {.cycle = 2}) | folded},
+      {"read_jsonl in parts",
+       read_jsonl(paths(folder / "*.jsonl").shard(3, 5), {.indexed = true}) | folded},
       {"read_lines", read_lines(csv) | folded},
+      {"read_lines of shuffled files", read_lines({csv, folder / "*.jsonl", stored + "/lines.gz"},
+                                                  {.shuffle_files = true, .shuffle_seed = 4}) |
+                                           folded},
       {"read_lines in memory", read_lines(in_memory(table)) | folded},
       {"read_lines of chunks", read_lines(streamed(from({table, table}))) | folded},
       {"read_lines of gzip", read_lines(stored + "/lines.gz") | folded},

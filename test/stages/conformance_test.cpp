@@ -9,6 +9,7 @@
 
 #include <levada/levada.hpp>
 
+#include "stages/lanes_job.hpp"
 #include "stages/models/subjects.hpp"
 #include "support/levada_test.hpp"
 
@@ -57,9 +58,10 @@ task<bool> next_cell(stream<token>& source, cells& all) {
 
 /// Whether a part of each source gives a part of the output: no stage looks at later elements.
 bool keeps_prefixes(const detail::stage_recipe& recipe) {
-  constexpr std::array<std::string_view, 12> looking_ahead{
-      "shuffle", "batch", "window",    "bucket_by_length", "batch_by_tokens", "pack",
-      "chunk",   "mix",   "transform", "interleave",       "flat_map",        "concat"};
+  constexpr std::array<std::string_view, 13> looking_ahead{
+      "shuffle",  "batch",  "window",     "bucket_by_length", "batch_by_tokens",
+      "pack",     "chunk",  "mix",        "transform",        "interleave",
+      "flat_map", "concat", "shard_lanes"};
   return std::ranges::count(looking_ahead, recipe.name) == 0 &&
          std::ranges::all_of(recipe.inputs,
                              [](const auto& input) { return keeps_prefixes(*input); });
@@ -290,6 +292,105 @@ const subject& subject_named(std::string_view name) {
   return *std::ranges::find(subjects(), name, &subject::name);
 }
 
+/// Six random chains as lanes, which end at different times.
+class ranks_trial {
+ public:
+  explicit ranks_trial(std::uint64_t seed) : seed_(seed), random_(seed) {
+    for (int index = 0; index < lanes; ++index) {
+      const cells all = lane_chain(index, 0).model({.path = detail::derive_key(0, 0)});
+      for (std::size_t round = 0; round < std::min(all.size(), longest); ++round) {
+        whole_.push_back({(round * lanes) + index, all[round].value});
+      }
+    }
+    std::ranges::sort(whole_);
+  }
+
+  /// From each position: a step or two on other ranks, and then the rest on yet others.
+  task<void> change_ranks_everywhere() {
+    lanes_job alone(readers(), 1, 1, std::nullopt);
+    for (std::size_t place = 0; place <= whole_.size(); ++place) {
+      progress now{{whole_.begin() + static_cast<std::ptrdiff_t>(place), whole_.end()},
+                   place,
+                   alone.merged()};
+      co_await go_on(now, 1 + random_.below(2));
+      co_await go_on(now, automatic);
+      co_await alone.step();
+    }
+    co_await alone.close();
+  }
+
+ private:
+  static constexpr int lanes = 6;
+  static constexpr std::size_t longest = 6;
+
+  /// Each element, after its number in the global order of lanes that never end.
+  using numbered = std::vector<std::pair<std::uint64_t, std::int64_t>>;
+
+  struct progress {
+    numbered left;
+    std::uint64_t place;
+    checkpoint saved;
+  };
+
+  [[nodiscard]] chain lane_chain(int index, std::uint64_t tuning) const {
+    choices draw = choices_for(seed_ + index, tuning);
+    chain made = random_chain((seed_ * lanes) + index, tuning);
+    if (made.recipe().forgets_start) {
+      made = some_source(draw.between(0, 9), draw);
+    }
+    return subject_named("skip_errors").extend(made, draw);
+  }
+
+  /// The `shard` gives each chain the random numbers of its model.
+  lanes_job::reader_maker readers() {
+    const auto lane = [this, tuning = random_()](int index, int /*count*/) {
+      return lane_chain(index, tuning).real | levada::shard(0, 1) | levada::take(longest) |
+             levada::map([](const token& element) { return element.value; });
+    };
+    return [lane](std::uint64_t rank, std::uint64_t world) {
+      return levada::shard_lanes(lanes, lane, rank, world);
+    };
+  }
+
+  task<void> go_on(progress& now, std::uint64_t steps) {
+    constexpr std::array<std::uint64_t, 4> worlds{1, 2, 3, 6};
+    const std::uint64_t world = worlds.at(random_.below(worlds.size()));
+    const std::uint64_t size = 1 + random_.below(3);
+    const std::uint64_t first = now.place;
+    lanes_job job(readers(), world, size, now.saved);
+    progress reached = now;
+    for (bool any = true, all = true; any && steps != 0; --steps) {
+      const std::vector<numbers> batches = co_await job.step();
+      for (std::uint64_t rank = 0; rank < world; ++rank) {
+        numbers wanted;
+        std::erase_if(reached.left, [&](const auto& each) {
+          const bool is_next = wanted.size() < size && each.first % world == (first + rank) % world;
+          wanted.insert(wanted.end(), is_next ? 1 : 0, each.second);
+          return is_next;
+        });
+        if (batches[rank] != wanted) {
+          throw std::logic_error(fmt::format("from {}\n rank {} of {} gives {}\n but must give {}",
+                                             now.saved.to_string(), rank, world, batches[rank],
+                                             wanted));
+        }
+      }
+      const std::size_t most = std::ranges::max(batches, {}, &numbers::size).size();
+      reached.place += most * world;
+      any = most != 0;
+      all = all && std::ranges::none_of(batches, &numbers::empty);
+      if (all) {
+        reached.saved = job.merged();
+        now = reached;
+      }
+    }
+    co_await job.close();
+  }
+
+  std::uint64_t seed_;
+  random_generator random_;
+  numbered whole_;
+};
+
 }  // namespace
 
 chain random_chain(std::uint64_t seed, std::uint64_t tuning) {
@@ -374,6 +475,18 @@ BOOST_AUTO_TEST_CASE(random_chains_follow_their_model) {
   for_each_seed(chain_count(), [&](std::uint64_t seed) {
     conform([seed](std::uint64_t tuning) { return random_chain(seed, tuning); }, seed,
             seed % 8 == 0);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(lanes_change_their_ranks_at_every_position) {
+  for_each_seed(chain_count() / 50, [&](std::uint64_t seed) {
+    ranks_trial tried(seed);
+    if (seed % 4 == 3) {
+      runtime({.threads = 3}).block_on(tried.change_ranks_everywhere());
+    } else {
+      simulation({.seed = seed}).block_on(tried.change_ranks_everywhere());
+    }
+    BOOST_TEST(token::alive == 0);
   });
 }
 

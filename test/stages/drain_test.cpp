@@ -61,7 +61,7 @@ struct lossless_chain {
       const number_reader each = levada::from(group);
       return group.size() % 2 == 0 ? each : each | levada::shuffle(2);
     };
-    switch (draw.between(0, 11)) {
+    switch (draw.between(0, 14)) {
       case 0:
         return input | levada::shuffle(draw.between(1, 8));
       case 1:
@@ -83,6 +83,15 @@ struct lossless_chain {
       case 9:
         return input | levada::map([](std::int64_t value) { return value; },
                                    {.parallel = 1 + draw.tuning.below(3), .attempts = 2});
+      case 10:
+        return levada::mix(std::vector{input, chain(depth - 1)}, {1, 2},
+                           [](std::int64_t value) { return value % 4; });
+      case 11:
+      case 12: {
+        const std::vector lanes{input, chain(depth - 1), source()};
+        return levada::shard_lanes(
+            3, [lanes](int index, int /*count*/) { return lanes.at(index); }, 0, 1);
+      }
       default:
         return perhaps_ahead(grouped(input)) | levada::unbatch();
     }

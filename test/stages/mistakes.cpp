@@ -21,6 +21,7 @@
 #include <levada/stages/range.hpp>
 #include <levada/stages/reduce.hpp>
 #include <levada/stages/scan.hpp>
+#include <levada/stages/shard_lanes.hpp>
 #include <levada/stages/skip_errors.hpp>
 #include <levada/stages/tee.hpp>
 #include <levada/stages/transform.hpp>
@@ -28,6 +29,8 @@
 void make_mistakes(const levada::reader<int>& numbers, const levada::stream<int>& opened) {
   // error: must take the reader's element
   (void)(numbers | levada::map([](const std::string& text) { return text.size(); }));
+  // error: must take a lane's index and the count of lanes
+  levada::shard_lanes(4, [](int index) { return levada::range(index); }, 0, 1);
   // error: must not be a mutable lambda
   (void)(numbers | levada::map([count = 0](int value) mutable { return value + count++; }));
   // error: must return a value

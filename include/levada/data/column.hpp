@@ -205,6 +205,9 @@ class column {
   /// Pads every level of lists, which become the leading axes of one row a record.
   [[nodiscard]] padded_column pad(const pad_options& options = {}) const;
 
+  /// Without nulls: each null row is filled with `value`, and each null list is empty.
+  [[nodiscard]] column fill_null(scalar value = {}) const;
+
   /// Reduces each innermost list to one row, and passes over null rows. A null list gives null,
   /// and so does an empty one, but for its sum. Integers sum to 64 bits and average to float64.
   [[nodiscard]] column pool(pooling how) const;

@@ -24,10 +24,12 @@ struct pad_options {
   natural multiple_of = 1;
   /// Where the padding goes.
   levada::side side = levada::side::right;
-  /// Cuts the end off a list that is longer than `.length`, which is otherwise a `data_error`.
+  /// Cuts a list that is longer than `.length`, which is otherwise a `data_error`.
   bool truncate = false;
   /// Without a mask, nothing tells a null row from one that holds `.value`.
   bool mask = true;
+  /// Which end `.truncate` cuts off. `side::left` keeps the end of the list.
+  levada::side truncate_side = levada::side::right;
 };
 
 enum class pooling : std::uint8_t { sum, mean, max, first, last };

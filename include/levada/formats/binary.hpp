@@ -22,6 +22,8 @@ struct binary_options {
   bool direct = false;
   natural max_record_bytes = detail::default_max_record_bytes;
   natural max_window_bytes = detail::default_max_window_bytes;
+  bool shuffle_files = false;
+  natural shuffle_seed = 0;
 };
 
 /// A record for each row of flat files of numbers, in the field `value`. `row` is the type and the

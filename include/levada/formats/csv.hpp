@@ -67,6 +67,10 @@ struct csv_options {
   bool row_names = false;
   /// How the schema's dates and timestamps are written, such as "%d/%m/%Y".
   std::string_view date_format = {};
+
+  // As in `file_options`.
+  bool shuffle_files = false;
+  natural shuffle_seed = 0;
 };
 
 /// One record for each row of CSV or TSV files, with the columns and types that their start shows.

@@ -46,7 +46,7 @@ class name_list {
   std::span<const std::string> many_;
 };
 
-/// What every file reader takes. A format with more options has these too, in this order.
+/// What every file reader takes. A format with more options has these too.
 struct file_options {
   /// Reads this many files at once, one record from each in turn.
   natural cycle = 1;
@@ -60,6 +60,9 @@ struct file_options {
   natural max_record_bytes = detail::default_max_record_bytes;
   /// The largest window or block that zstd, xz, bzip2 or lz4 data may ask for.
   natural max_window_bytes = detail::default_max_window_bytes;
+  /// Reads the files in a random order, which the seed and the epoch decide.
+  bool shuffle_files = false;
+  natural shuffle_seed = 0;
 };
 
 }  // namespace levada

@@ -27,6 +27,8 @@ struct framed_options {
   bool direct = false;
   natural max_record_bytes = detail::default_max_record_bytes;
   natural max_window_bytes = detail::default_max_window_bytes;
+  bool shuffle_files = false;
+  natural shuffle_seed = 0;
 };
 
 namespace detail {

@@ -40,6 +40,10 @@ struct jsonl_options {
   bool raw = false;
   /// As in `csv_options`.
   std::string_view date_format = {};
+
+  // As in `file_options`.
+  bool shuffle_files = false;
+  natural shuffle_seed = 0;
 };
 
 /// One record for each line, which holds a JSON object. A column is named by its path, and has a

@@ -21,6 +21,10 @@ struct lines_options {
   /// Reads one file from its start and then as it grows, across rotations, as `tail -F` does. The
   /// reader never ends, and it is resumable. The file need not exist yet.
   bool follow = false;
+
+  // As in `file_options`.
+  bool shuffle_files = false;
+  natural shuffle_seed = 0;
 };
 
 /// A record for each line, with the field `text`. Lines end in LF or CRLF, or in CR in a file that

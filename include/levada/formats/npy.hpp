@@ -21,6 +21,8 @@ struct npz_options {
   bool direct = false;
   natural max_record_bytes = detail::default_max_record_bytes;
   natural max_window_bytes = detail::default_max_window_bytes;
+  bool shuffle_files = false;
+  natural shuffle_seed = 0;
 };
 
 /// The same for NumPy's `.npz` files, with a field for each array. The arrays of a file must have

@@ -41,6 +41,9 @@ class paths {
 
   /// Of all the files, those numbered `rank`, `rank + world` and so on. A schema is still inferred
   /// from the start of all of them, so that the ranks agree.
+  ///
+  /// An indexed reader, such as Parquet's, may have more ranks than files. Each rank then gets
+  /// neighbouring records of one file, and a larger file is divided among more ranks.
   [[nodiscard]] paths shard(natural rank, natural world) const;
   /// The same for this process, by `rank_from_environment()`.
   [[nodiscard]] paths shard() const;

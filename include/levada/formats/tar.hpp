@@ -21,6 +21,8 @@ struct tar_options {
   bool direct = false;
   natural max_record_bytes = detail::default_max_record_bytes;
   natural max_window_bytes = detail::default_max_window_bytes;
+  bool shuffle_files = false;
+  natural shuffle_seed = 0;
 };
 
 /// A record for each WebDataset sample: neighbouring members whose names agree up to the first dot

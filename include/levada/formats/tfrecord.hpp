@@ -22,6 +22,8 @@ struct tfrecord_options {
   bool direct = false;
   natural max_record_bytes = detail::default_max_record_bytes;
   natural max_window_bytes = detail::default_max_window_bytes;
+  bool shuffle_files = false;
+  natural shuffle_seed = 0;
 };
 
 /// A record for each `tf.train.Example` or `SequenceExample`, with both checksums checked.

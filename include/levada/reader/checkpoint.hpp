@@ -30,6 +30,11 @@ class checkpoint {
   /// for text that is damaged, no checkpoint, or from a newer release.
   static checkpoint parse(std::string_view text);
 
+  /// Joins one checkpoint from each rank of a `shard_lanes`, in any order, into one that resumes on
+  /// any number of ranks. Throws `checkpoint_error` if a rank is missing, or if they are of
+  /// different chains, epochs or steps.
+  static checkpoint merge(const std::vector<checkpoint>& ranks);
+
   /// One line of versioned JSON.
   [[nodiscard]] std::string to_string() const;
 

@@ -5,6 +5,7 @@
 #include <levada/base/natural.hpp>
 #include <levada/data/types.hpp>
 #include <levada/stages/detail/sequence_stage.hpp>
+#include <levada/stages/padding_list.hpp>
 
 namespace levada {
 
@@ -12,6 +13,12 @@ struct chunk_options {
   /// Pads what is left at the end to a last row, with `.value`. Otherwise it is left out.
   bool pad_remainder = false;
   scalar value = {};
+  /// As in `pack_options`.
+  padding_list values = {};
+  /// Adds `segment_ids` and `positions`, as `pack` does. Each part of a sequence is a segment.
+  bool segments = false;
+  /// As in `pack_options`.
+  bool cumulative_lengths = false;
 };
 
 namespace detail {

@@ -5,6 +5,7 @@
 #include <levada/base/natural.hpp>
 #include <levada/data/types.hpp>
 #include <levada/stages/detail/sequence_stage.hpp>
+#include <levada/stages/padding_list.hpp>
 
 namespace levada {
 
@@ -21,6 +22,10 @@ struct pack_options {
   levada::too_long too_long = levada::too_long::error;
   /// The padding.
   scalar value = {};
+  /// The padding of the columns that have their own.
+  padding_list values = {};
+  /// Adds `cumulative_lengths`, a list of int32: 0, and then where each segment ends in its row.
+  bool cumulative_lengths = false;
 };
 
 namespace detail {

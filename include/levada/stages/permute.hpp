@@ -9,6 +9,8 @@ namespace levada {
 
 struct permute_options {
   natural seed = 0;
+  /// False gives the same order in every epoch and pass, also in the stages before this one.
+  bool reshuffle = true;
 };
 
 namespace detail {

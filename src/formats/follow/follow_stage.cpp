@@ -333,6 +333,7 @@ std::string path_to_follow(const paths& files, const file_settings& settings) {
       : !settings.encoding.empty()                     ? the_option("encoding")
       : settings.infer_bytes == everything ? the_option("infer_bytes") + " for all of the input"
       : settings.cycle != 1                ? the_option("cycle")
+      : settings.shuffle_seed              ? the_option("shuffle_files")
       : settings.direct                    ? the_option("direct")
       : files.world() != 1                 ? "sharding by file"
       : paths_access::storage_of(files) != local_storage() ? "any but a local file"

@@ -59,10 +59,11 @@ class planned_source {
   const parsed_type* elements_;
 
   async_mutex preparing_;
-  std::atomic<bool> prepared_{false};  // Publishes the three below.
+  std::atomic<bool> prepared_{false};  // Publishes the four below.
   std::vector<planned_file> planned_;
   std::vector<std::uint64_t> ends_;
   std::vector<std::uint64_t> failures_;
+  std::uint64_t first_row_ = 0;  // Not 0 only where it has a part of one file.
 };
 
 /// Reads the rows of a prepared source that `how` picks, or all. Its elements are those of its

@@ -17,8 +17,8 @@ constexpr std::size_t most_splits_in_entry = 512;
 constexpr std::uint64_t distant_entry_bytes = std::uint64_t{8} << 20U;
 
 /// What shuffles the source's groups in the epoch `path`, if anything does.
-std::optional<std::uint64_t> group_order_key(const stage_recipe& recipe, std::uint64_t path) {
-  return recipe.random_stages != 0 ? std::optional(recipe.random_key(path)) : std::nullopt;
+std::optional<std::uint64_t> group_order_key(const opening& how, std::uint64_t path) {
+  return how.recipe->random_stages != 0 ? std::optional(how.order_keys().of(path)) : std::nullopt;
 }
 
 class planned_entry final : public queue_entry {
@@ -80,8 +80,8 @@ class row_cursor final : public entry_source {
  public:
   row_cursor(const opening& how, const planned_source& source, split_fetcher& fetcher)
       : source_(source),
-        recipe_(*how.recipe),
-        order_(source, group_order_key(recipe_, how.path)),
+        how_(how),
+        order_(source, group_order_key(how, how.path)),
         fetcher_(fetcher),
         picks_(how.picks),
         size_(source.size().value_or(0)),
@@ -168,8 +168,8 @@ class row_cursor final : public entry_source {
     if (ended_) {
       return std::nullopt;
     }
-    if (picks_ && group_order_key(recipe_, pick_->path) != order_.key()) {
-      order_ = row_order(source_, group_order_key(recipe_, pick_->path));
+    if (picks_ && group_order_key(how_, pick_->path) != order_.key()) {
+      order_ = row_order(source_, group_order_key(how_, pick_->path));
     }
     row_span rows = order_.find(picks_ ? pick_->index : next.first);
     rows.count = std::min(rows.count, next.count);
@@ -178,7 +178,7 @@ class row_cursor final : public entry_source {
   }
 
   const planned_source& source_;
-  const stage_recipe& recipe_;
+  opening how_;
   row_order order_;  // With picks, that of the latest one's epoch.
   split_fetcher& fetcher_;
   selection picks_;

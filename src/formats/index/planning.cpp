@@ -72,7 +72,8 @@ task<std::vector<planned_file>> plan_files(const file_list& list, const planned_
     co_return planned;
   }
   std::vector<planned_file> own;
-  for (std::size_t at = list.wanted().rank(); at < planned.size(); at += list.wanted().world()) {
+  for (std::size_t at = list.first_own(); own.size() < list.own().size();
+       at += list.wanted().world()) {
     own.push_back(std::move(planned[at]));
   }
   co_return own;

@@ -12,7 +12,8 @@ row_order::row_order(const planned_source& source, std::optional<std::uint64_t> 
     const row_span rows = source.find(index);
     const planned_file& file = source[rows.file];
     const bool is_failure = rows.split.first_row == file.rows();
-    if (is_failure || rows.split.first_row == 0 || !file.plan->continues_group(rows.split.number)) {
+    if (is_failure || groups_.empty() || rows.split.first_row == 0 ||
+        !file.plan->continues_group(rows.split.number)) {
       groups_.push_back({.stored_first = index, .is_failure = is_failure});
     }
     groups_.back().rows += rows.count;

@@ -1,6 +1,9 @@
 #include "formats/reading/feed_starter.hpp"
 
 #include <algorithm>
+#include <numeric>
+
+#include <levada/base/random.hpp>
 
 #include "formats/reading/batch_rows.hpp"
 
@@ -27,6 +30,17 @@ constexpr std::uint64_t record_overhead = 192;
 /// Each column of a split has a fixed cost, so a wider table needs longer reads for enough rows.
 constexpr std::uint64_t columns_of_usual_read = 256;
 
+/// The order for each `key` is a stored format, and is that of `row_order`.
+std::vector<std::size_t> shuffled_numbers(std::size_t count, std::uint64_t key) {
+  std::vector<std::size_t> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  random_generator random(key);
+  for (std::size_t at = 0; at < count; ++at) {
+    std::swap(numbers[at], numbers[at + random.below(count - at)]);
+  }
+  return numbers;
+}
+
 }  // namespace
 
 feed_starter::feed_starter(const opening& how, file_source& source)
@@ -37,6 +51,9 @@ feed_starter::feed_starter(const opening& how, file_source& source)
       threads_(context_.executor->concurrency()),
       lanes_(std::min<std::uint64_t>(settings_.cycle, source.files().size())),
       affordable_files_(context_.memory.limit() / limit_for_each_file_ahead) {
+  if (settings_.shuffle_seed) {
+    shuffled_ = shuffled_numbers(source.files().size(), how.order_keys().of(how.path));
+  }
   const schema layout = source.format().layout();
   const std::uint64_t limit = context_.memory.limit();
   // Every lane and every thread may have a split, and together they take an eighth of the limit.
@@ -65,10 +82,10 @@ std::unique_ptr<file_feed> feed_starter::start(const file_position& from) {
   feed_options options = options_;
   options.start = from.offset;
   options.frame = from.frame;
-  options.on_open = [this, file = from.file](std::uint64_t size) {
-    note_size(source_.files(), file, size, *sizes_);
+  options.on_open = [this, index = listed_at(from.file)](std::uint64_t size) {
+    note_size(source_.files(), index, size, *sizes_);
   };
-  return std::make_unique<file_feed>(context_, source_, source_.files()[from.file], settings_,
+  return std::make_unique<file_feed>(context_, source_, file(from.file), settings_,
                                      std::move(options));
 }
 
@@ -96,14 +113,14 @@ void feed_starter::start_ahead(std::uint64_t first) {
       is_distant ? std::min(distant_bytes_ahead, settings_.ahead_bytes) : settings_.block_bytes;
   std::uint64_t bytes = 0;
   for (std::uint64_t count = 0; count < most && first + count < files.size(); ++count) {
-    const file_entry& file = files[first + count];
-    if (file.pipe || (count >= idle_threads && bytes >= enough)) {
+    const file_entry& next = file(first + count);
+    if (next.pipe || (count >= idle_threads && bytes >= enough)) {
       break;  // A pipe waits for its turn.
     }
     if (count == ahead_.size()) {
       ahead_.push_back(start({.file = first + count}));
     }
-    bytes += file.size;
+    bytes += next.size;
   }
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <vector>
 
 #include <levada/reader/detail/stage.hpp>
 
@@ -16,6 +17,11 @@ namespace levada::detail {
 class feed_starter {
  public:
   feed_starter(const opening& how, file_source& source);
+
+  /// The file that comes at `number` in this stream's order, by which all here is counted.
+  [[nodiscard]] const file_entry& file(std::uint64_t number) const noexcept {
+    return source_.files()[listed_at(number)];
+  }
 
   /// How many files are read at once.
   [[nodiscard]] std::uint64_t lanes() const noexcept { return lanes_; }
@@ -40,6 +46,9 @@ class feed_starter {
 
  private:
   std::unique_ptr<file_feed> start(const file_position& from);
+  [[nodiscard]] std::size_t listed_at(std::uint64_t number) const noexcept {
+    return shuffled_.empty() ? number : shuffled_[number];
+  }
 
   stream_context& context_;
   file_source& source_;
@@ -48,6 +57,7 @@ class feed_starter {
   feed_options options_;
   std::uint64_t threads_;
   std::uint64_t lanes_;
+  std::vector<std::size_t> shuffled_;  // Empty if the files come as they are listed.
 
   std::deque<std::unique_ptr<file_feed>> ahead_;
   std::uint64_t first_ahead_ = 0;  // The file of the first of those.

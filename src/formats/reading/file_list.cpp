@@ -12,8 +12,10 @@
 
 namespace levada::detail {
 
-file_list::file_list(paths wanted)
-    : wanted_(std::move(wanted)), store_(paths_access::storage_of(wanted_)) {
+file_list::file_list(paths wanted, bool may_divide)
+    : wanted_(std::move(wanted)),
+      store_(paths_access::storage_of(wanted_)),
+      may_divide_(may_divide) {
   if (wanted_.entries().empty()) {
     throw usage_error("a list of paths must have an entry, but is empty");
   }
@@ -50,18 +52,43 @@ task<void> file_list::list(stream_context* stream) {
 }
 
 void file_list::keep(std::vector<file_entry> found) {
-  if (found.size() < wanted_.world()) {
+  if (found.size() < wanted_.world() && (!may_divide_ || found.empty())) {
     throw usage_error(
         fmt::format("sharding by file must have a file for each of its {} ranks, but has {}; put "
-                    "levada::shard behind the reader instead",
+                    "levada::shard behind the reader instead, or read with .indexed = true",
                     wanted_.world(), found.size()));
   }
   all_ = std::move(found);
   own_.clear();
-  for (std::size_t index = wanted_.rank(); index < all_.size(); index += wanted_.world()) {
+  first_own_ = wanted_.rank();
+  if (all_.size() < wanted_.world()) {
+    find_part();
+  }
+  for (std::size_t index = first_own_; index < all_.size();
+       index = saturating_sum(index, wanted_.world())) {
     own_.push_back(all_[index]);
   }
   listed_.store(true);
+}
+
+/// Each file has one rank, and the other ranks are handed out by size. That is a stored format.
+void file_list::find_part() {
+  std::uint64_t total = 0;
+  for (const file_entry& each : all_) {
+    total += each.size + 1;
+  }
+  std::uint64_t bytes = 0;
+  std::uint64_t first_rank = 0;
+  for (first_own_ = 0;; ++first_own_) {
+    bytes += all_[first_own_].size + 1;
+    const std::uint64_t end =
+        first_own_ + 1 + portion_of(wanted_.world() - all_.size(), bytes, total);
+    if (wanted_.rank() < end) {
+      part_ = {.rank = wanted_.rank() - first_rank, .world = end - first_rank};
+      return;
+    }
+    first_rank = end;
+  }
 }
 
 bool file_list::is_known_to(file_sizes& sizes) const noexcept {
@@ -79,8 +106,14 @@ std::string file_list::describe(file_sizes& sizes) const {
     total += size;
     all = derive_key(all, size);
   }
-  return fmt::format("{} file{} of {} bytes, names and sizes {:016x}", own_.size(),
-                     own_.size() == 1 ? "" : "s", total, all);
+  return fmt::format(
+      "{} file{} of {} bytes, names and sizes {:016x}{}", own_.size(), own_.size() == 1 ? "" : "s",
+      total, all, part_.world == 1 ? "" : fmt::format(", part {} of {}", part_.rank, part_.world));
+}
+
+std::uint64_t portion_of(std::uint64_t total, std::uint64_t part, std::uint64_t parts) noexcept {
+  __extension__ using wide = unsigned __int128;
+  return static_cast<std::uint64_t>(static_cast<wide>(total) * part / parts);
 }
 
 std::uint64_t digest_of_names(std::span<const file_entry> files) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <levada/async/mutex.hpp>
+#include <levada/base/rank.hpp>
 #include <levada/formats/paths.hpp>
 #include <levada/io/detail/storage.hpp>
 #include <levada/reader/detail/file_sizes.hpp>
@@ -20,8 +21,9 @@ class zip_storage;
 /// The files of a reader, which are listed once for all its streams.
 class file_list {
  public:
-  /// Lists the files if their storage need not wait for that.
-  explicit file_list(paths wanted);
+  /// Lists the files if their storage need not wait for that. `may_divide` says that the reader can
+  /// take a `part` of a file.
+  explicit file_list(paths wanted, bool may_divide = false);
 
   /// Lists them unless that is done. Calls may overlap. Each stream that reads them calls it, and
   /// then shows the storage's retries.
@@ -41,20 +43,31 @@ class file_list {
   /// Once listed: the files of every rank, and those of this one.
   [[nodiscard]] const std::vector<file_entry>& all() const noexcept { return all_; }
   [[nodiscard]] const std::vector<file_entry>& own() const noexcept { return own_; }
+  /// Which of all the files is the first of its own.
+  [[nodiscard]] std::size_t first_own() const noexcept { return first_own_; }
+  /// With more ranks than files it has one file, and this is its place among that file's ranks.
+  [[nodiscard]] process_rank part() const noexcept { return part_; }
 
  private:
   void keep(std::vector<file_entry> found);
+  void find_part();
 
   paths wanted_;
   std::shared_ptr<storage> store_;
   std::shared_ptr<zip_storage> zips_;  // `store_`, if a pattern may lead into a zip.
   bool lists_late_ = true;
   bool has_pipe_ = false;
+  bool may_divide_;
   async_mutex listing_;
-  std::atomic<bool> listed_{false};  // Publishes the two below.
+  std::atomic<bool> listed_{false};  // Publishes the four below.
   std::vector<file_entry> all_;
   std::vector<file_entry> own_;
+  std::size_t first_own_ = 0;
+  process_rank part_;
 };
+
+/// `total * part / parts`, without an overflow.
+std::uint64_t portion_of(std::uint64_t total, std::uint64_t part, std::uint64_t parts) noexcept;
 
 /// A digest of the names below the folder that the files share, so that moving it changes nothing.
 std::uint64_t digest_of_names(std::span<const file_entry> files);

@@ -44,7 +44,7 @@ void check_settings(const file_settings& settings, bool has_pipe) {
 
 file_source::file_source(paths wanted, std::shared_ptr<const file_format> format,
                          file_settings settings)
-    : files_(std::make_shared<file_list>(std::move(wanted))),
+    : files_(std::make_shared<file_list>(std::move(wanted), settings.indexed)),
       given_format_(std::move(format)),
       traits_(given_format_->traits()),
       settings_(std::move(settings)) {

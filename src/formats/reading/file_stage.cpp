@@ -19,7 +19,7 @@ namespace {
 class file_stage final : public stage {
  public:
   file_stage(const opening& how, file_source& source)
-      : stage(how), source_(source), files_(source.files()), feeds_(how, source) {
+      : stage(how), source_(source), file_count_(source.files().size()), feeds_(how, source) {
     if (const saved_state saved(how.from); saved.exists()) {
       restore_lanes(saved);
     } else {
@@ -32,7 +32,7 @@ class file_stage final : public stage {
 
  private:
   [[nodiscard]] file_lane lane_at(file_position start) const {
-    return {*recipe().type, start, files_[start.file].name(), source_.traits().text};
+    return {*recipe().type, start, feeds_.file(start.file).name(), source_.traits().text};
   }
 
   task<void> produce(run& out, std::size_t demand) override {
@@ -76,7 +76,7 @@ class file_stage final : public stage {
   }
 
   [[nodiscard]] bool lane_is_drained() const noexcept {
-    return source_.has_pipe() && draining() && !files_[lanes_.current().position().file].pipe;
+    return source_.has_pipe() && draining() && !feeds_.file(lanes_.current().position().file).pipe;
   }
 
   task<void> end_file() {
@@ -94,8 +94,8 @@ class file_stage final : public stage {
       std::rethrow_exception(failure);
     }
     co_await current.feed->stop();
-    note_progress(files_[current.position().file].size - stored_end_of(current));
-    if (next_file_ == files_.size()) {
+    note_progress(feeds_.file(current.position().file).size - stored_end_of(current));
+    if (next_file_ == file_count_) {
       lanes_.remove_current();
     } else {
       current = lane_at({.file = next_file_++});
@@ -141,7 +141,7 @@ class file_stage final : public stage {
   }
 
   [[nodiscard]] std::uint64_t stored_end_of(const file_lane& lane) const noexcept {
-    return std::min(lane.stored_end, files_[lane.position().file].size);
+    return std::min(lane.stored_end, feeds_.file(lane.position().file).size);
   }
 
   void note_progress(std::uint64_t more) noexcept {
@@ -181,18 +181,18 @@ class file_stage final : public stage {
     const std::uint64_t turn = saved.number(0);
     next_file_ = saved.number(1);
     const std::vector<file_position> starts = saved_lanes(saved);
-    require_valid_state(next_file_ <= files_.size() &&
+    require_valid_state(next_file_ <= file_count_ &&
                         starts.size() <= std::min(next_file_, feeds_.lanes()) &&
-                        (turn < starts.size() || (starts.empty() && next_file_ == files_.size())));
+                        (turn < starts.size() || (starts.empty() && next_file_ == file_count_)));
     lanes_.clear();
     lanes_.set_turn(turn);
     bytes_done_ = 0;
-    for (const file_entry& each : std::span(files_).first(next_file_)) {
-      bytes_done_ += each.size;
+    for (std::uint64_t number = 0; number < next_file_; ++number) {
+      bytes_done_ += feeds_.file(number).size;
     }
     for (const file_position& start : starts) {
       lanes_.add(lane_at(start));
-      bytes_done_ -= files_[start.file].size;
+      bytes_done_ -= feeds_.file(start.file).size;
     }
   }
 
@@ -223,7 +223,7 @@ class file_stage final : public stage {
   }
 
   file_source& source_;
-  const std::vector<file_entry>& files_;
+  std::uint64_t file_count_;
   feed_starter feeds_;
   lane_rotation<file_lane> lanes_;
   std::uint64_t next_file_ = 0;

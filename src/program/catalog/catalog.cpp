@@ -52,7 +52,7 @@ void for_each_option(Options& options, Visit visit) {
   LEVADA_OPTION(row_names, flag, "Rows start with a name that the header lacks, as R writes them")
   LEVADA_OPTION(date_format, text, "How the schema's dates are written, as in %d/%m/%Y")
 
-  LEVADA_OPTION(shuffle_files, flag, "Read the row groups of all files in a random order")
+  LEVADA_OPTION(shuffle_files, flag, "Read the files, or Parquet's row groups, in a random order")
   LEVADA_OPTION(shuffle_seed, count, "With the epoch, it decides that order (0)")
   LEVADA_OPTION(folder_columns, flag, "Folders that are named as KEY=VALUE give columns")
 

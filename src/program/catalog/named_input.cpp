@@ -1,12 +1,14 @@
 #include "program/catalog/named_input.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include <fmt/format.h>
 
 #include <levada/stages/distinct.hpp>
 #include <levada/stages/permute.hpp>
 #include <levada/stages/shuffle.hpp>
+#include <levada/stages/split_by.hpp>
 #include <levada/stages/take.hpp>
 
 #include "data/support.hpp"
@@ -77,6 +79,35 @@ bool lists_option(const std::vector<option_entry>& options, std::string_view nam
   return std::ranges::find(options, name, &option_entry::name) != options.end();
 }
 
+double split_point(const settings& given, std::string_view name, double fallback) {
+  const auto* const text = given.find<std::string>(name);
+  if (text == nullptr) {
+    return fallback;
+  }
+  double point = -1;
+  const char* const end = text->data() + text->size();
+  if (std::from_chars(text->data(), end, point).ptr == end && point >= 0 && point <= 1) {
+    return point;
+  }
+  throw usage_error(fmt::format("{} must be a number from 0 to 1, but is {}", the_option(name),
+                                in_quotes(*text)));
+}
+
+reader<record> with_named_split(const reader<record>& source, const settings& given) {
+  const auto* const columns = given.find<std::vector<std::string>>("split_by");
+  const bool has_range = given.has("split_from") || given.has("split_to");
+  if (columns == nullptr && !has_range && !given.has("split_seed")) {
+    return source;
+  }
+  if (columns == nullptr || !has_range) {
+    throw usage_error(fmt::format("a split needs {}, and {} or {}", the_option("split_by"),
+                                  the_option("split_from"), the_option("split_to")));
+  }
+  return source | levada::split_by(*columns, {.from = split_point(given, "split_from", 0),
+                                              .to = split_point(given, "split_to", 1),
+                                              .seed = given.get<std::uint64_t>("split_seed")});
+}
+
 }  // namespace
 
 task<named_input> find_input(std::vector<std::string> patterns, const settings& given) {
@@ -129,6 +160,7 @@ reader<record> with_named_stages(reader<record> source, const settings& given,
   } else if (only_data_errors) {
     throw usage_error(the_option("only_data_errors") + " needs " + the_option("skip_errors"));
   }
+  source = with_named_split(source, given);
   if (const auto* const columns = given.find<std::vector<std::string>>("distinct_by")) {
     source = source | levada::distinct(*columns);
   } else if (given.get<bool>("distinct")) {

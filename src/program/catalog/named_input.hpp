@@ -30,8 +30,8 @@ task<named_input> find_input(std::vector<std::string> patterns, const settings& 
 void refuse_foreign_options(const settings& given, const format_entry& input,
                             const format_entry* output);
 
-/// `source` with the stages that the options "permute", "skip_errors", "distinct" or
-/// "distinct_by", "shuffle", "seed" and "take" ask for, in that order.
+/// `source` with the stages that the options "permute", "skip_errors", "split_by", "distinct"
+/// or "distinct_by", "shuffle", "seed" and "take" ask for, in that order.
 reader<record> with_named_stages(reader<record> source, const settings& given, error_report report);
 
 task<std::uint64_t> count_records(reader<record> source);

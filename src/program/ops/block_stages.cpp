@@ -8,6 +8,7 @@
 #include <levada/stages/filter.hpp>
 #include <levada/stages/flat_map.hpp>
 #include <levada/stages/interleave.hpp>
+#include <levada/stages/shard_lanes.hpp>
 #include <levada/stages/take_while.hpp>
 
 #include "program/ops/closure.hpp"
@@ -127,6 +128,49 @@ program_value attach_test(const op_call& call, Stage stage) {
   });
 }
 
+template <class T>
+program_value lanes_of_block(const closure& body, natural count, process_rank mine) {
+  const auto lane = [body](int index, int lanes) {
+    program_value given(
+        record().set("index", std::int64_t{index}).set("count", std::int64_t{lanes}));
+    return body.result_as<reader<T>>(body.call(given));
+  };
+  return levada::shard_lanes(count, lane, mine.rank, mine.world);
+}
+
+program_value make_lanes(op_call& call) {
+  const closure body(call);
+  if (body.awaits()) {
+    throw usage_error("the block must have no loop, no branch and no op that waits, but has one");
+  }
+  const std::optional<process_rank> given = rank_in(call);
+  const process_rank mine = given ? *given : rank_from_environment();
+  return body.gives(program_type::batch_reader, program_type::record_reader)
+             ? lanes_of_block<record_batch>(body, count_in(call, "count"), mine)
+             : lanes_of_block<record>(body, count_in(call, "count"), mine);
+}
+
+void add_lanes(op_table& table) {
+  using enum attribute_type;
+  // The stage names its own rank, so the digest of its block is the same on all.
+  table.add(
+      {.declared =
+           {"shard_lanes",
+            "Reads this rank's share of a fixed number of readers, one element of each in turn.",
+            {needed("body", block, "Takes a record of index and count, and gives a reader"),
+             needed("count", count, "The number of lanes; world must divide it"),
+             tuning({"rank", count, "Without this and world, they are the launcher's"}),
+             tuning({"world", count, "The number of ranks"})},
+            program_type::none,
+            program_type::reader},
+       .plain = make_lanes,
+       .infer = [](const static_call& call, facts& output) { output.type = call.site.block_gives; },
+       .block_gives = program_type::reader,
+       .block_takes = program_type::record,
+       .finds_files = true,
+       .shows = op_shows::by_a_digest});
+}
+
 void add_block_stage(op_table& table, op_declaration declared, program_type block_gives,
                      op_function attach) {
   declared.input = declared.output = program_type::reader;
@@ -195,6 +239,7 @@ void add_block_stage_ops(op_table& table) {
                     return attach_flattening(
                         call, [&](auto open) { return levada::interleave(open, options); });
                   });
+  add_lanes(table);
 }
 
 }  // namespace levada::detail::programs

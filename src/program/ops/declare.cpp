@@ -46,6 +46,16 @@ const std::string& text_in(const op_call& call, std::string_view name) {
   return call[name].as<std::string>();
 }
 
+std::optional<process_rank> rank_in(const op_call& call) {
+  if (call["rank"].type() != call["world"].type()) {
+    throw usage_error(R"("rank" and "world" must be given together, but one is missing)");
+  }
+  if (call["rank"].is(program_type::null)) {
+    return std::nullopt;
+  }
+  return process_rank{count_in(call, "rank"), count_in(call, "world")};
+}
+
 std::size_t choice_in(const op_call& call, std::string_view name,
                       const std::vector<std::string_view>& choices) {
   const auto found = std::ranges::find(choices, text_in(call, name));

@@ -3,11 +3,13 @@
 // What the declarations of Levada's own ops share.
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include <levada/base/natural.hpp>
+#include <levada/base/rank.hpp>
 
 #include "program/op_entry.hpp"
 
@@ -25,6 +27,9 @@ natural count_in(const op_call& call, std::string_view name);
 duration milliseconds_in(const op_call& call, std::string_view name);
 bool flag_in(const op_call& call, std::string_view name);
 const std::string& text_in(const op_call& call, std::string_view name);
+
+/// The attributes "rank" and "world", or nothing if neither is set.
+std::optional<process_rank> rank_in(const op_call& call);
 
 /// The items of a list attribute. None if it is not set.
 template <class T>

@@ -88,6 +88,9 @@ std::optional<settings> settings_in(const static_call& call,
 
 paths paths_in(const op_call& call) {
   paths all(items_in<std::string>(call, "paths"));
+  if (const std::optional<process_rank> given = rank_in(call)) {
+    return all.shard(given->rank, given->world);
+  }
   if (!flag_in(call, "shard_files")) {
     return all;
   }
@@ -99,7 +102,9 @@ std::vector<attribute_declaration> path_attributes() {
   return {
       needed("paths", attribute_type::texts, "Paths, globs or brace ranges; - is standard input"),
       off_by_default("shard_files",
-                     "Takes only this rank's share of the files, as the launcher tells")};
+                     "Takes only this rank's share of the files, as the launcher tells"),
+      {"rank", attribute_type::count, "With world: takes that share, whatever the launcher tells"},
+      {"world", attribute_type::count, "The number of ranks, or of lanes"}};
 }
 
 /// The files need not be there yet, so the options are tried on one that always is.

@@ -37,13 +37,21 @@ program_value with_readers(const op_call& call, Join join) {
 program_value join_by_mix(op_call& call) {
   const mix_options options{
       count_in(call, "seed"),
-      static_cast<mix_until>(choice_in(call, "until", {"last_exhausted", "first_exhausted"}))};
+      static_cast<mix_until>(choice_in(call, "until", {"last_exhausted", "first_exhausted"})),
+      flag_in(call, "weights_may_change")};
   std::vector<double> weights;
   for (const program_value& each : call["weights"].as<program_value::list>()) {
     weights.push_back(each.number());
   }
-  return with_readers(call,
-                      [&](const auto& sources) { return levada::mix(sources, weights, options); });
+  return with_readers(call, [&]<class T>(const std::vector<reader<T>>& sources) {
+    if (call["length"].is(program_type::null)) {
+      return levada::mix(sources, weights, options);
+    }
+    if constexpr (std::same_as<T, record>) {
+      return levada::mix(sources, weights, text_in(call, "length"), options);
+    }
+    throw usage_error(R"("length" needs readers of records, but these give batches)");
+  });
 }
 
 record side_by_side(std::tuple<record, record>&& pair) {
@@ -99,16 +107,20 @@ void add_joining_ops(op_table& table) {
         return with_readers(call, [](const auto& sources) { return levada::merge(sources); });
       },
       columns_are::kept);
-  add_joining(table,
-              {"mix",
-               "Draws each element from one of several readers, by weight.",
-               {needed("weights", attribute_type::numbers, "One for each reader"),
-                seed_attribute(),
-                {"until", attribute_type::text, "When it ends: last_exhausted or first_exhausted",
-                 "last_exhausted"}},
-               readers,
-               readers},
-              join_by_mix, columns_are::kept);
+  add_joining(
+      table,
+      {"mix",
+       "Draws each element from one of several readers, by weight.",
+       {needed("weights", attribute_type::numbers, "One for each reader"),
+        seed_attribute(),
+        {"until", attribute_type::text, "When it ends: last_exhausted or first_exhausted",
+         "last_exhausted"},
+        {"length", attribute_type::text,
+         "A column; the weights are then shares of its total length"},
+        off_by_default("weights_may_change", "Lets a checkpoint resume with other weights")},
+       readers,
+       readers},
+      join_by_mix, columns_are::kept);
   add_joining(table,
               {"zip",
                "Joins the columns of one record from each reader.",

@@ -15,6 +15,7 @@
 #include <levada/stages/shuffle.hpp>
 #include <levada/stages/skip.hpp>
 #include <levada/stages/skip_errors.hpp>
+#include <levada/stages/split_by.hpp>
 #include <levada/stages/take.hpp>
 #include <levada/stages/throttle.hpp>
 #include <levada/stages/unbatch.hpp>
@@ -45,33 +46,38 @@ program_value attach_enumerate(op_call& call) {
 program_value attach_shard(op_call& call) {
   const shard_options options{
       static_cast<last_round>(choice_in(call, "last_round", {"keep", "drop", "pad"}))};
-  if (call["rank"].type() != call["world"].type()) {
-    throw usage_error(R"("rank" and "world" must be given together, but one is missing)");
-  }
-  if (call["rank"].is(program_type::null)) {
-    const process_rank mine = rank_from_environment();
-    return attach(call.input(), levada::shard(mine.rank, mine.world, options));
-  }
-  return attach(call.input(),
-                levada::shard(count_in(call, "rank"), count_in(call, "world"), options));
+  const std::optional<process_rank> given = rank_in(call);
+  const process_rank mine = given ? *given : rank_from_environment();
+  return attach(call.input(), levada::shard(mine.rank, mine.world, options));
+}
+
+program_value attach_split_by(op_call& call) {
+  const split_options options{call["from"].number(), call["to"].number(), count_in(call, "seed")};
+  return call.input().as<reader<record>>() |
+         levada::split_by(items_in<std::string>(call, "columns"), options);
 }
 
 void add_ordering_ops(op_table& table) {
   using enum attribute_type;
+  const attribute_declaration reshuffle{"reshuffle", attribute_type::flag,
+                                        "False gives the same order in every epoch", true};
   add_stage(table,
             {"shuffle",
              "Draws each element at random from a sliding buffer.",
-             {needed("size", count, "The elements in the buffer"), seed_attribute()}},
+             {needed("size", count, "The elements in the buffer"), seed_attribute(), reshuffle}},
             [](op_call& call) {
               return attach(call.input(),
-                            levada::shuffle(count_in(call, "size"), {count_in(call, "seed")}));
+                            levada::shuffle(count_in(call, "size"),
+                                            {count_in(call, "seed"), flag_in(call, "reshuffle")}));
             });
-  add_stage(
-      table,
-      {"permute", "Shuffles an indexed reader exactly, in constant memory.", {seed_attribute()}},
-      [](op_call& call) {
-        return attach(call.input(), levada::permute({count_in(call, "seed")}));
-      });
+  add_stage(table,
+            {"permute",
+             "Shuffles an indexed reader exactly, in constant memory.",
+             {seed_attribute(), reshuffle}},
+            [](op_call& call) {
+              return attach(call.input(),
+                            levada::permute({count_in(call, "seed"), flag_in(call, "reshuffle")}));
+            });
   add_stage(
       table,
       {"repeat",
@@ -91,6 +97,16 @@ void add_ordering_ops(op_table& table) {
               {"world", count, "The number of ranks"},
               {"last_round", text, "What becomes of a short one: keep, drop or pad", "keep"}}},
             attach_shard);
+  add_stage(table,
+            {"split_by",
+             "Keeps a share of the records by a hash of their values, the same in every epoch.",
+             {needed("columns", texts, "Those that give each record a point from 0 up to 1"),
+              {"from", number, "The first point that is kept", 0.0},
+              {"to", number, "The first point after those", 1.0},
+              {"seed", count, "Another gives another split", 0}},
+             program_type::record_reader,
+             program_type::record_reader},
+            attach_split_by);
 }
 
 void add_grouping_ops(op_table& table) {

@@ -199,7 +199,8 @@ class block_digester {
     const auto is = [&](std::string_view name, const program_value& value) {
       return use(source.operands[entry.operand_named(name)]) == digest_of_value(value);
     };
-    return (entry.finds_files && !is("shard_files", false)) ||
+    return (entry.finds_files && entry.declared.name != "shard_lanes" &&
+            !is("shard_files", false)) ||
            (entry.declared.name == "shard" && is("rank", {}));
   }
 

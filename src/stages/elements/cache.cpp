@@ -88,6 +88,7 @@ class caching_stage final : public transparent_stage {
  private:
   static opening at_epoch_zero(opening input_how) {
     input_how.path = epoch_path(0);
+    input_how.lane_key = 0;  // Any lane may be the one that fills it.
     input_how.counted_on = true;
     return input_how;
   }

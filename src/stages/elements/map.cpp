@@ -12,11 +12,11 @@ key_source keys_for(map_key kind, const opening& how, const stage& input) {
   if (kind == map_key::none) {
     return nullptr;
   }
-  const auto key_of = [kind, recipe = how.recipe.get(),
+  const auto key_of = [kind, keys = how.element_keys(), numbers = how.recipe->numbers,
                        shift = input.renumbering()](address element) {
-    return kind == map_key::index ? element.index
-                                  : derive_key(recipe->random_key(element.path),
-                                               recipe->numbers.of(element.index) + shift);
+    return kind == map_key::index
+               ? element.index
+               : derive_key(keys.of(element.path), numbers.of(element.index) + shift);
   };
   if (!how.picks) {
     return [key_of, path = how.path](std::uint64_t ordinal) { return key_of({ordinal, path}); };

@@ -57,6 +57,7 @@ shared_recipe token_batch_recipe(const shared_recipe& input, measured_elements e
   made.arguments =
       fmt::format("{}, {}", elements.source, at_least_one(budget, "batch_by_tokens's budget"));
   made.reads_what_it_skips();
+  made.holds_in_step = true;
   made.open = opener<token_batch_stage>(std::move(elements), budget);
   return share(std::move(made));
 }

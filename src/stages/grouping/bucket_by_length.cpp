@@ -82,6 +82,7 @@ shared_recipe bucket_recipe(const shared_recipe& input, measured_elements elemen
                                fmt::join(boundaries, ","), fmt::join(rule.sizes, ","),
                                options.drop_remainder ? ", drop_remainder" : "");
   made.reads_what_it_skips();
+  made.holds_in_step = true;
   made.open = opener<bucket_stage>(std::move(rule));
   return share(std::move(made));
 }

@@ -72,11 +72,14 @@ class chunk_stage final : public grouping_stage {
 
 recipe_maker chunk_recipe(const column_names& columns, std::uint64_t length,
                           const chunk_options& options) {
-  return [format = row_format("chunk", columns, length, options.value, false),
-          pad_remainder = options.pad_remainder](const shared_recipe& input) {
+  const row_format format("chunk", columns, length, options.value, options.values,
+                          {options.segments, options.cumulative_lengths});
+  return [format, pad_remainder = options.pad_remainder](const shared_recipe& input) {
     stage_recipe made("chunk", input);
-    made.arguments = format.describe() + (pad_remainder ? ", pad_remainder" : "");
+    made.arguments = format.describe() + (pad_remainder ? ", pad_remainder" : "") +
+                     (format.added.segments ? ", segments" : "");
     made.reads_what_it_skips();
+    made.holds_in_step = true;
     made.open = opener<chunk_stage>(format, pad_remainder);
     return share(std::move(made));
   };

@@ -107,15 +107,18 @@ class pack_stage final : public grouping_stage {
 
 recipe_maker pack_recipe(const column_names& columns, std::uint64_t length,
                          const pack_options& options) {
-  const pack_rule rule{.format = row_format("pack", columns, length, options.value, true),
-                       .open_rows = at_least_one(options.open_rows, "pack's .open_rows"),
-                       .excess = options.too_long};
+  const pack_rule rule{
+      .format = row_format("pack", columns, length, options.value, options.values,
+                           {.segments = true, .cumulative_lengths = options.cumulative_lengths}),
+      .open_rows = at_least_one(options.open_rows, "pack's .open_rows"),
+      .excess = options.too_long};
   return [rule](const shared_recipe& input) {
     constexpr std::array<const char*, 3> excess_words{"", ", split", ", truncate"};
     stage_recipe made("pack", input);
     made.arguments = fmt::format("{}, {} open{}", rule.format.describe(), rule.open_rows,
                                  excess_words.at(static_cast<std::size_t>(rule.excess)));
     made.reads_what_it_skips();
+    made.holds_in_step = true;
     made.open = opener<pack_stage>(rule);
     return share(std::move(made));
   };

@@ -22,10 +22,12 @@ struct pad_rule {
 
   [[nodiscard]] std::string describe() const {
     return fmt::format(
-        "{}, length {}, multiple of {}, with {}{}{}{}", column ? in_quotes(*column) : "all",
+        "{}, length {}, multiple of {}, with {}{}{}{}{}", column ? in_quotes(*column) : "all",
         options.length == automatic ? "any" : std::to_string(options.length.value()),
         options.multiple_of.value(), value.to_string(), options.side == side::left ? ", left" : "",
-        options.truncate ? ", truncate" : "", options.mask ? "" : ", no mask");
+        options.truncate ? ", truncate" : "",
+        options.truncate && options.truncate_side == side::left ? " left" : "",
+        options.mask ? "" : ", no mask");
   }
 };
 

@@ -16,6 +16,7 @@ namespace {
 
 constexpr std::string_view segment_ids_name = "segment_ids";
 constexpr std::string_view positions_name = "positions";
+constexpr std::string_view cumulative_lengths_name = "cumulative_lengths";
 
 void append_piece(column_writer& out, const column_type& type, field_view field,
                   const sequence_piece& piece) {
@@ -44,12 +45,13 @@ void append_padding(column_writer& out, std::string_view element) {
 }  // namespace
 
 row_format::row_format(const char* stage_name, const column_names& chosen, std::uint64_t row_length,
-                       scalar padding, bool with_segments)
+                       scalar padding, const padding_list& own_paddings, added_columns more)
     : stage(stage_name),
       columns(chosen.names),
       length(row_length),
       value(padding),
-      segments(with_segments) {
+      own_values(columns.size()),
+      added(more) {
   constexpr std::size_t longest = std::numeric_limits<std::int32_t>::max();
   if (length == 0 || length > longest) {
     throw usage_error(
@@ -58,18 +60,30 @@ row_format::row_format(const char* stage_name, const column_names& chosen, std::
   at_least_one(columns.size(), fmt::format("the number of {}'s columns", stage));
   for (const std::string& name : columns) {
     if (std::ranges::count(columns, name) > 1 ||
-        (segments && (name == segment_ids_name || name == positions_name))) {
+        (added.segments && (name == segment_ids_name || name == positions_name)) ||
+        (added.cumulative_lengths && name == cumulative_lengths_name)) {
       throw usage_error(fmt::format("{} would give the column {} twice", stage, in_quotes(name)));
     }
+  }
+  for (const auto& [name, own] : own_paddings.items()) {
+    const auto index = static_cast<std::size_t>(std::ranges::find(columns, name) - columns.begin());
+    if (index == columns.size() || own_values[index]) {
+      throw usage_error(fmt::format(
+          "{}'s .values must name each of its columns at most once, but {} {}", stage,
+          in_quotes(name), index == columns.size() ? "is none of them" : "comes twice"));
+    }
+    own_values[index].emplace(own);
   }
 }
 
 std::string row_format::describe() const {
   std::string text;
-  for (const std::string& name : columns) {
-    text += in_quotes(name) + ", ";
+  for (std::size_t index = 0; index < columns.size(); ++index) {
+    const std::optional<kept_scalar>& own = own_values[index];
+    text += in_quotes(columns[index]) + (own ? " with " + own->to_string() : "") + ", ";
   }
-  return fmt::format("{}{}, with {}", text, length, value.to_string());
+  return fmt::format("{}{}, with {}{}", text, length, value.to_string(),
+                     added.cumulative_lengths ? ", cumulative_lengths" : "");
 }
 
 std::size_t row_maker::length_of(const record& source, std::uint64_t ordinal) const {
@@ -120,8 +134,11 @@ record row_maker::make(std::span<const sequence_piece> pieces) {
   for (std::size_t index = 0; index < format_.columns.size(); ++index) {
     write_column(index, pieces);
   }
-  if (format_.segments) {
+  if (format_.added.segments) {
     write_segments(pieces);
+  }
+  if (format_.added.cumulative_lengths) {
+    write_cumulative_lengths(pieces);
   }
   return builder_->finish();
 }
@@ -140,13 +157,17 @@ void row_maker::prepare_for(const schema& input) {
     std::vector<std::size_t> shape = type.shape();
     shape.insert(shape.begin(), format_.length);
     fields.emplace_back(name, type.with_depth(0).with_shape(std::move(shape)));
-    paddings_.push_back(scalar_access::encode(format_.value.get(), type,
-                                              "the padding of column " + in_quotes(name)));
+    const kept_scalar padding = format_.own_values[paddings_.size()].value_or(format_.value);
+    paddings_.push_back(
+        scalar_access::encode(padding.get(), type, "the padding of column " + in_quotes(name)));
   }
-  if (format_.segments) {
+  if (format_.added.segments) {
     const column_type type(dtype::int32, 0, {format_.length});
     fields.emplace_back(std::string(segment_ids_name), type);
     fields.emplace_back(std::string(positions_name), type);
+  }
+  if (format_.added.cumulative_lengths) {
+    fields.emplace_back(std::string(cumulative_lengths_name), column_type(dtype::int32, 1));
   }
   input_ = input;
   builder_.emplace(schema(std::move(fields)));
@@ -186,6 +207,15 @@ void row_maker::write_segments(std::span<const sequence_piece> pieces) {
     ids = std::fill_n(ids, piece.count, id++);
     std::iota(positions, positions + piece.count, 0);
     positions += piece.count;
+  }
+}
+
+void row_maker::write_cumulative_lengths(std::span<const sequence_piece> pieces) {
+  column_writer& out = builder_->write(builder_->layout().size() - 1);
+  std::int32_t end = 0;
+  out.append(end);
+  for (const sequence_piece& piece : pieces) {
+    out.append(end += static_cast<std::int32_t>(piece.count));
   }
 }
 

@@ -9,16 +9,23 @@
 
 #include <levada/data/detail/record_builder.hpp>
 #include <levada/stages/detail/sequence_stage.hpp>
+#include <levada/stages/padding_list.hpp>
 
 #include "stages/grouping/kept_scalar.hpp"
 
 namespace levada::detail {
 
+/// The columns that a row has beside those of its sequences.
+struct added_columns {
+  bool segments;  ///< Segment ids and positions.
+  bool cumulative_lengths;
+};
+
 /// The rows that `pack` or `chunk` makes.
 struct row_format {
   /// Throws `usage_error` for names or a length that no row can have.
   row_format(const char* stage_name, const column_names& chosen, std::uint64_t row_length,
-             scalar padding, bool with_segments);
+             scalar padding, const padding_list& own_paddings, added_columns more);
 
   /// For a recipe's arguments.
   [[nodiscard]] std::string describe() const;
@@ -27,7 +34,8 @@ struct row_format {
   std::vector<std::string> columns;
   std::size_t length;
   kept_scalar value;
-  bool segments;  ///< Whether it has segment ids and positions.
+  std::vector<std::optional<kept_scalar>> own_values;  ///< For each column.
+  added_columns added;
 };
 
 /// A part of a record's sequences.
@@ -56,6 +64,7 @@ class row_maker {
   void prepare_for(const schema& input);
   void write_column(std::size_t index, std::span<const sequence_piece> pieces);
   void write_segments(std::span<const sequence_piece> pieces);
+  void write_cumulative_lengths(std::span<const sequence_piece> pieces);
 
   const row_format& format_;
   schema input_;

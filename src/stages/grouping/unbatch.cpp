@@ -90,6 +90,7 @@ shared_recipe split_recipe(const char* name, const shared_recipe& input, const r
                            splitter split) {
   stage_recipe made(name, output, {input});
   made.reads_what_it_skips();
+  made.holds_in_step = true;
   made.open = opener<split_stage>(split);
   return share(std::move(made));
 }

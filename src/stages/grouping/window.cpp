@@ -131,6 +131,7 @@ shared_recipe window_recipe(const shared_recipe& input, const run_type& output, 
   made.arguments = fmt::format("{}, shift {}, stride {}{}", size, rule.shift, rule.stride,
                                rule.drop_remainder ? ", drop_remainder" : "");
   made.reads_what_it_skips();
+  made.holds_in_step = true;
   made.size = [input, rule]() -> std::optional<std::uint64_t> {
     const std::optional<std::uint64_t> total = size_of(*input);
     if (!total) {

@@ -245,6 +245,7 @@ shared_recipe concat_recipe(std::vector<shared_recipe> inputs, const run_type& t
   stage_recipe made("concat", type, std::move(inputs));
   made.arguments = std::to_string(made.inputs.size());
   made.holds_nothing = true;
+  made.opens_inputs_late();
   made.indexed = std::ranges::all_of(made.inputs, [](const auto& input) { return input->indexed; });
   made.size = [sources = made.inputs]() -> std::optional<std::uint64_t> {
     std::uint64_t total = 0;

@@ -3,6 +3,7 @@
 #include <levada/base/random.hpp>
 #include <levada/reader/checkpoint.hpp>
 #include <levada/reader/detail/context.hpp>
+#include <levada/reader/detail/file_sizes.hpp>
 #include <levada/reader/detail/read_ahead.hpp>
 
 namespace levada::detail {
@@ -77,17 +78,26 @@ class prepared_stage final : public stage {
 
 }  // namespace
 
+void note_refusal(const stage_recipe& chain, stream_context& context) noexcept {
+  if (chain.refusal != nullptr) {
+    context.late_refusal.store(chain.refusal);
+  } else if (chain.varies) {
+    context.late_refusal.store(
+        "a reader within interleave, flat_map or shard_lanes has a merge or a batch with a "
+        ".timeout, which gives other elements each time; move that stage after them");
+  } else if (chain.forgets_start) {
+    context.late_refusal.store(
+        "a resume opens the readers within interleave, flat_map or shard_lanes anew, and the start "
+        "of a followed file may be gone by then; join followed files with merge");
+  }
+}
+
 std::unique_ptr<stage> open_inner_reader(const opening& how, std::uint64_t window) {
-  if (how.recipe->refusal != nullptr) {
-    how.context->late_refusal.store(how.recipe->refusal);
-  } else if (how.recipe->varies) {
+  note_refusal(*how.recipe, *how.context);
+  if (how.recipe->reweighs != reweighing::none) {
     how.context->late_refusal.store(
-        "a reader within interleave or flat_map has a merge or a batch with a .timeout, which "
-        "gives other elements each time; move that stage after the interleave or flat_map");
-  } else if (how.recipe->forgets_start) {
-    how.context->late_refusal.store(
-        "a resume opens the readers within interleave or flat_map anew, and the start of a "
-        "followed file may be gone by then; join followed files with merge");
+        "a reader within interleave or flat_map has a mix with .weights_may_change; move the mix "
+        "after the interleave or flat_map");
   }
   if (window == 0) {
     return std::make_unique<prepared_stage>(how, how.recipe);
@@ -98,12 +108,16 @@ std::unique_ptr<stage> open_inner_reader(const opening& how, std::uint64_t windo
                          {.window = window, .most_bytes = lane_bytes}, true);
 }
 
-std::uint64_t digest_of(const stage_recipe& recipe, file_sizes& sizes) {
-  std::uint64_t all = 0;
-  for (const std::string& line : fingerprint(recipe, sizes)) {
-    all = digest(without_function(line), all);
+std::uint64_t inner_chain::digest() {
+  if (const std::uint64_t changes = sizes->changes(); !known_digest_ || changes != known_changes_) {
+    std::uint64_t all = 0;
+    for (const std::string& line : fingerprint(*recipe, *sizes)) {
+      all = detail::digest(without_function(line), all);
+    }
+    known_digest_ = all;
+    known_changes_ = changes;
   }
-  return all;
+  return *known_digest_;
 }
 
 }  // namespace levada::detail

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 
 #include <levada/reader/detail/stage.hpp>
 
@@ -12,7 +13,21 @@ namespace levada::detail {
 /// With a `window`, it starts at once to read that many elements ahead on a task of its own.
 std::unique_ptr<stage> open_inner_reader(const opening& how, std::uint64_t window);
 
-/// A digest of the fingerprint.
-std::uint64_t digest_of(const stage_recipe& recipe, file_sizes& sizes);
+/// Makes the stream refuse checkpoints if such a reader could not be resumed.
+void note_refusal(const stage_recipe& chain, stream_context& context) noexcept;
+
+/// Such a reader, and the digest by which a checkpoint knows it.
+class inner_chain {
+ public:
+  /// Of its fingerprint, with its files as the stream has found them.
+  std::uint64_t digest();
+
+  shared_recipe recipe;
+  std::shared_ptr<file_sizes> sizes;
+
+ private:
+  std::optional<std::uint64_t> known_digest_;
+  std::uint64_t known_changes_ = 0;
+};
 
 }  // namespace levada::detail

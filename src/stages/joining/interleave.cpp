@@ -42,20 +42,8 @@ class interleave_stage final : public stage {
   struct lane {
     std::uint64_t number = 0;
     std::unique_ptr<stage> source;  // Null while the lane is free.
-    shared_recipe chain;
+    inner_chain chain;
     std::uint64_t ordinal = 0;  // Of its reader in the input.
-    std::shared_ptr<file_sizes> sizes;
-    std::optional<std::uint64_t> known_digest;
-    std::uint64_t known_changes = 0;
-
-    std::uint64_t digest() {
-      if (const std::uint64_t changes = sizes->changes();
-          !known_digest || changes != known_changes) {
-        known_digest = digest_of(*chain, *sizes);
-        known_changes = changes;
-      }
-      return *known_digest;
-    }
   };
 
   task<void> produce(run& out, std::size_t demand) override {
@@ -186,15 +174,15 @@ class interleave_stage final : public stage {
 
   void open_lane(lane& opened, position start, bool resumed) {
     opened.ordinal = input().ordinal();
-    opened.chain = rule_.unwrap(input().ready());
-    opening inner = how().inner(opened.chain, std::move(start));
+    opened.chain.recipe = rule_.unwrap(input().ready());
+    opening inner = how().inner(opened.chain.recipe, std::move(start));
     inner.consumer = this;
     inner.path = derive_key(how().path, unsharded_ordinal(opened.ordinal));
-    inner.sizes = opened.sizes = std::make_shared<file_sizes>(resumed);
+    inner.sizes = opened.chain.sizes = std::make_shared<file_sizes>(resumed);
     // What was taken from a live source flows out whole.
-    inner.drainable = how().drainable && (!recipe().live || opened.chain->live);
-    inner.tracking = how().tracking && opened.chain->refusal == nullptr;
-    has_live_lane_ = has_live_lane_ || opened.chain->live;
+    inner.drainable = how().drainable && (!recipe().live || inner.recipe->live);
+    inner.tracking = how().tracking && inner.recipe->refusal == nullptr;
+    has_live_lane_ = has_live_lane_ || inner.recipe->live;
     opened.source = open_inner_reader(inner, rule_.window);
     ++open_lanes_;
   }
@@ -206,7 +194,7 @@ class interleave_stage final : public stage {
     std::uint64_t oldest = input().ordinal();
     for (lane& each : lanes_) {
       if (each.source) {
-        state.insert(state.end(), {each.number, each.ordinal, each.digest()});
+        state.insert(state.end(), {each.number, each.ordinal, each.chain.digest()});
         positions.push_back(each.source->where());
         held.push_back({.first = each.ordinal, .count = 1});
         oldest = std::min(oldest, each.ordinal);
@@ -281,13 +269,13 @@ class interleave_stage final : public stage {
       }
       co_await again.reach(each.ordinal);
       open_lane(target, each.at, true);
-      if (target.digest() != each.digest && target.sizes->has_late_lists()) {
-        opening inner = how().inner(target.chain, {});
-        inner.sizes = target.sizes;
+      if (target.chain.digest() != each.digest && target.chain.sizes->has_late_lists()) {
+        opening inner = how().inner(target.chain.recipe, {});
+        inner.sizes = target.chain.sizes;
         inner.drainable = false;
         co_await prepare_chain(inner);  // Its files are known only once they are listed.
       }
-      if (target.digest() != each.digest) {
+      if (target.chain.digest() != each.digest) {
         throw checkpoint_error(fmt::format(
             "the checkpoint is from a different chain or other files: the reader that {} makes of "
             "element {} has changed",

@@ -13,9 +13,9 @@ namespace {
 
 std::unique_ptr<stage> open_permute(const opening& how) {
   const std::uint64_t size = known_size(how.recipe->input());
-  const translation translate = [order = permutation(size), recipe = how.recipe.get()](address at) {
-    const std::uint64_t key = derive_key(recipe->random_key(at.path), recipe->numbers.offset);
-    return address{order.at(key, at.index), at.path};
+  const translation translate = [order = permutation(size), keys = how.order_keys(),
+                                 offset = how.recipe->numbers.offset](address at) {
+    return address{order.at(derive_key(keys.of(at.path), offset), at.index), at.path};
   };
   if (how.picks) {
     return open_translated(how, translate);
@@ -40,7 +40,9 @@ shared_recipe permute_recipe(const shared_recipe& input, permute_options options
         first_unindexed(*input).name));
   }
   stage_recipe made("permute", input);
-  made.arguments = fmt::format("seed {}", options.seed.value());
+  made.arguments =
+      fmt::format("seed {}{}", options.seed.value(), options.reshuffle ? "" : ", no reshuffle");
+  made.fixes_order = !options.reshuffle;
   made.keep_index_and_size();
   made.is_random(options.seed);
   made.open = open_permute;

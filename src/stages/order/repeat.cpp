@@ -114,6 +114,7 @@ class repeat_stage final : public stage {
 shared_recipe repeat_recipe(const shared_recipe& input, natural passes) {
   stage_recipe made("repeat", input);
   made.holds_nothing = true;
+  made.opens_inputs_late();
   if (passes != automatic) {
     made.arguments = std::to_string(passes);
     made.indexed = input->indexed;

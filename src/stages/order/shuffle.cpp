@@ -25,7 +25,7 @@ class shuffle_stage final : public stage {
   shuffle_stage(const opening& how, std::uint64_t capacity)
       : stage(how),
         capacity_(capacity),
-        order_(capacity, derive_key(recipe().random_key(how.path), recipe().numbers.offset)),
+        order_(capacity, derive_key(how.order_keys().of(how.path), recipe().numbers.offset)),
         buffer_(*recipe().type),
         memory_(context().memory) {
     add_input(how.input(0, saved_state(how.from).input())).keep_history();
@@ -266,8 +266,10 @@ class shuffle_stage final : public stage {
 shared_recipe shuffle_recipe(const shared_recipe& input, std::uint64_t size,
                              shuffle_options options) {
   stage_recipe made("shuffle", input);
-  made.arguments =
-      fmt::format("{}, seed {}", at_least_one(size, "shuffle's size"), options.seed.value());
+  made.arguments = fmt::format("{}, seed {}{}", at_least_one(size, "shuffle's size"),
+                               options.seed.value(), options.reshuffle ? "" : ", no reshuffle");
+  made.fixes_order = !options.reshuffle;
+  made.holds_in_step = true;
   made.keep_index_and_size();
   made.indexed = false;
   made.reads_what_it_skips();

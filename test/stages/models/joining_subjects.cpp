@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <optional>
 
 #include <levada/levada.hpp>
 
@@ -148,6 +149,71 @@ chain with_mix(const chain& input, choices& draw) {
         break;
       } else {
         weights.at(chosen) = 0;
+      }
+    }
+    return out;
+  });
+}
+
+chain with_length_mix(const chain& input, choices& draw) {
+  const chain other = some_branch(draw);
+  const mix_options options{.seed = draw.between(0, 3),
+                            .until = static_cast<mix_until>(draw.between(0, 1))};
+  const auto length_of = [](const token& element) { return element.value % 5; };
+  const reader<token> real = levada::mix({input.real, other.real}, {3, 1}, length_of, options);
+  return joined({input, other}, real, [=](pass which) {
+    const detail::stage_recipe& recipe = *detail::recipe_of(real);
+    const std::uint64_t key =
+        detail::derive_key(recipe.random_key(which.path), recipe.numbers.offset);
+    const std::array<cells, 2> inputs{input.model({which.path}), other.model({which.path})};
+    std::array<std::size_t, 2> taken{};
+    std::array<std::uint64_t, 2> given{};
+    const auto next_length = [&](std::size_t i) {
+      return std::max<std::uint64_t>(inputs.at(i)[taken.at(i)].value % 5, 1);
+    };
+    for (cells out;;) {
+      std::optional<std::pair<double, std::size_t>> first;
+      for (std::size_t i = 0; i < 2; ++i) {
+        while (taken.at(i) < inputs.at(i).size() && inputs.at(i)[taken.at(i)].failed) {
+          out.push_back(inputs.at(i)[taken.at(i)++]);
+        }
+        if (taken.at(i) < inputs.at(i).size()) {
+          random_generator random(detail::derive_key(detail::derive_key(key, i), taken.at(i)));
+          const auto steps =
+              static_cast<double>((given.at(i) << 16U) + random.below(next_length(i) << 16U));
+          const std::pair point(steps / (i == 0 ? 3 : 1), i);
+          first = std::min(first.value_or(point), point);
+        } else if (options.until == mix_until::first_exhausted) {
+          return out;
+        }
+      }
+      if (!first) {
+        return out;
+      }
+      given.at(first->second) += next_length(first->second);
+      out.push_back(inputs.at(first->second)[taken.at(first->second)++]);
+    }
+  });
+}
+
+/// The lanes are shards of the input, and the first ends early.
+chain with_lanes(const chain& input, choices& draw) {
+  const std::size_t world = draw.between(1, 2);
+  const std::size_t rank = draw.between(0, world - 1);
+  const std::size_t count = world * draw.between(1, 2);
+  const std::size_t first_length = draw.between(0, 1) == 0 ? draw.between(0, 3) : 10'000;
+  if (input.recipe().forgets_start) {
+    return input;
+  }
+  const auto lane = [=, all = input.real](int index, int lanes) {
+    return all | levada::shard(index, lanes) | levada::take(index == 0 ? first_length : 10'000);
+  };
+  return replaced(input, levada::shard_lanes(count, lane, rank, world), [=](pass which) {
+    const cells all = input.model({.path = which.path, .by_index = input.recipe().indexed});
+    cells out;
+    for (std::size_t i = rank; i < all.size(); i += world) {
+      if (i % count != 0 || i / count < first_length) {
+        out.push_back(all[i]);
       }
     }
     return out;

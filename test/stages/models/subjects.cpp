@@ -79,6 +79,8 @@ const std::vector<subject>& subjects() {
       {"map with attempts", with_retrying_map},
       {"throttle", with_throttle},
       {"distinct", from_the_start<with_distinct>},
+      {"mix by length", with_length_mix},
+      {"shard_lanes", with_lanes},
       {"merge", with_merge},  // `some_subject` needs it last.
   };
   return all;

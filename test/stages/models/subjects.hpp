@@ -38,6 +38,8 @@ chain with_unbatch(const chain& input, choices& draw);
 chain with_zip(const chain& input, choices& draw);
 chain with_concat(const chain& input, choices& draw);
 chain with_mix(const chain& input, choices& draw);
+chain with_length_mix(const chain& input, choices& draw);
+chain with_lanes(const chain& input, choices& draw);
 chain with_merge(const chain& input, choices& draw);
 chain with_flat_map(const chain& input, choices& draw);
 chain with_interleave(const chain& input, choices& draw);

@@ -10,6 +10,11 @@ namespace levada::detail {
 
 struct stage_mark;
 
+/// Which weights a `mix` has used for which of its elements, where they may change at a resume.
+/// It travels with the elements, so it covers all that later stages have used. See
+/// `weight_schedule`.
+using weight_log = std::shared_ptr<const std::vector<std::uint64_t>>;
+
 /// A position in a stage's output: the state that it had at an earlier element, and how far to go
 /// on. Ordinals number the elements, and a failed element counts like any other.
 struct position {
@@ -24,6 +29,8 @@ struct position {
   /// Failures before this ordinal were reported already, by a stage that still holds elements
   /// from before them. They are not thrown again.
   std::uint64_t reported = 0;
+  /// Only in the position of a whole chain: a stream's, or a lane's of `shard_lanes`.
+  weight_log weights = nullptr;
 
   /// How many elements lie between the mark and the ordinal.
   [[nodiscard]] std::uint64_t distance() const noexcept;

@@ -33,6 +33,15 @@ enum class identity_role : unsigned char {
   elementwise,  ///< Like `fixed`, and it may follow a shard that resumes on other ranks.
   batch,        ///< Without its arguments, when it follows such a shard.
   shard,        ///< Without its arguments, when only the three roles above follow it.
+  limit,        ///< Like `fixed`, and it may follow `lanes` that resume on other ranks.
+  lanes,        ///< With its rank, and whether the checkpoints of the ranks can be merged.
+};
+
+/// Whether a stage is, or follows, a `mix` whose weights may change at a resume.
+enum class reweighing : unsigned char {
+  none,
+  logged,    ///< Its `weight_log` covers all its elements.
+  reopened,  ///< Its log may not cover earlier elements, so no later stage may hold any.
 };
 
 /// Element k of a stage was element `offset + k * stride` before any sharding.
@@ -64,6 +73,12 @@ struct stage_recipe {
 
   /// Declares that a resume makes the input again from its start.
   void replays_from_start() noexcept;
+
+  /// Declares that it opens inputs on the way, and not all at its start.
+  void opens_inputs_late() noexcept;
+
+  /// Sets `reweighs`. Throws a `usage_error` if it is set already.
+  void reweigh(reweighing how);
 
   /// The key of this stage's random numbers in the epoch `path`, once `is_random()` was called.
   [[nodiscard]] std::uint64_t random_key(std::uint64_t path) const noexcept;
@@ -116,6 +131,11 @@ struct stage_recipe {
   bool forgets_start = false;
   /// Its source has a user's cursor, and the elements before that may have changed.
   bool has_cursor = false;
+  /// It holds elements, but reads its input only within its own calls. Not inherited.
+  bool holds_in_step = false;
+  /// It, and the stages before it, give one order in all epochs. Not inherited.
+  bool fixes_order = false;
+  reweighing reweighs = reweighing::none;
   /// Why it cannot be checkpointed, or null.
   const char* refusal = nullptr;
   std::size_t depth = 1;  ///< Counts this stage and those of its deepest input.

@@ -45,6 +45,15 @@ class stage_pauses;
 class stream_context;
 struct stage_counters;
 
+/// Gives the key of one stage's random numbers in each epoch path.
+struct random_keys {
+  std::uint64_t seed_key = 0;
+  std::uint64_t lane_key = 0;
+  bool is_fixed = false;
+
+  [[nodiscard]] std::uint64_t of(std::uint64_t path) const noexcept;
+};
+
 /// How one stage is opened.
 struct opening {
   shared_recipe recipe;
@@ -65,6 +74,15 @@ struct opening {
   std::size_t depth = 0;  ///< How many stages stand between this one and the consumer.
   /// Shared by the stages of one chain. An inner reader of `interleave` has its own.
   std::shared_ptr<file_sizes> sizes;
+  /// Sets the random numbers of a lane of `shard_lanes` apart. It is 0 outside of lanes, and before
+  /// a `shard`, whose input must be the same in all of them.
+  std::uint64_t lane_key = 0;
+  bool order_is_fixed = false;   ///< A later stage has `fixes_order`.
+  weight_log weights = nullptr;  ///< That of the checkpoint.
+
+  /// For a stage whose random numbers change its elements, and for one whose decide their order.
+  [[nodiscard]] random_keys element_keys() const noexcept;
+  [[nodiscard]] random_keys order_keys() const noexcept;
 
   /// How to open input `index` of the plan, in order.
   [[nodiscard]] opening input(std::size_t index, position at) const;
@@ -148,6 +166,9 @@ class stage {
   /// What to add to the recipe's `numbers`, after a resume on another number of ranks.
   [[nodiscard]] virtual std::uint64_t renumbering() const noexcept;
 
+  /// The log that covers all that this stage has made, or null if it does not reweigh.
+  [[nodiscard]] const weight_log& weights() const noexcept { return weights_; }
+
   /// Ends this stage's tasks and its inputs', and waits for them even if cancelled. It must be
   /// awaited before a stage that was used is destroyed.
   task<void> close();
@@ -171,6 +192,9 @@ class stage {
   /// follows. False, with nothing changed, if the stage cannot do that, and the base then skips
   /// instead. By default it calls `reset`, and moves each input to its position in the mark.
   virtual task<bool> jump(const position& later);
+
+  /// The next value of `weights`, after each `produce`. By default it is an input's.
+  virtual weight_log latest_weights();
 
   /// Drops all that the stage holds, and takes its numbers from `saved`. False if it cannot.
   virtual bool reset(const saved_state& /*saved*/) { return false; }
@@ -277,6 +301,7 @@ class stage {
   std::uint64_t save_spacing_ = 0;
   bool keeps_history_ = false;
   position_history history_;  // Earlier values of `latest_`.
+  weight_log weights_;
 };
 
 /// A stage whose element k is made from its one input's element k. Its positions and selections

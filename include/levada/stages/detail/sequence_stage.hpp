@@ -41,23 +41,28 @@ inline auto sequence_adaptor(recipe_maker make) {
   });
 }
 
-/// How a stage that batches by length treats its elements.
-struct measured_elements {
+/// How a stage learns the length of an element.
+struct element_lengths {
   std::function<std::uint64_t(const void* element, call_gate& gate)> length;
   std::string source;  ///< What gives the length, for a recipe's arguments.
+};
+
+/// How a stage that batches by length treats its elements.
+struct measured_elements : element_lengths {
   const run_type* output;
   batcher gather;
 };
 
+/// `length` is a column's name or a function.
+template <class Length>
+auto share_length(Length length) {
+  using held = std::conditional_t<text_like<Length>, std::string, Length>;
+  return detail::share_function(held(std::move(length)));
+}
+
 template <class T, class Length>
-measured_elements measure_by(std::shared_ptr<const Length> length) {
-  measured_elements elements{
-      .length = nullptr,
-      .source = "a function",
-      .output = &run_type_of<batch_of<T>>,
-      .gather = [](run& from, std::size_t count, run& out) {
-        out.emplace<batch_of<T>>(detail::make_batch(from.view<T>().first(count)));
-      }};
+element_lengths lengths_by(std::shared_ptr<const Length> length) {
+  element_lengths elements{.length = nullptr, .source = "a function"};
   if constexpr (text_like<Length> && std::same_as<T, record>) {
     elements.source = '"' + *length + '"';
     elements.length = [length](const void* element, call_gate& /*gate*/) {
@@ -76,11 +81,18 @@ measured_elements measure_by(std::shared_ptr<const Length> length) {
   return elements;
 }
 
-/// `length` is a column's name or a function. `make` takes a recipe and `measured_elements`.
+template <class T, class Length>
+measured_elements measure_by(std::shared_ptr<const Length> length) {
+  return {detail::lengths_by<T>(std::move(length)), &run_type_of<batch_of<T>>,
+          [](run& from, std::size_t count, run& out) {
+            out.emplace<batch_of<T>>(detail::make_batch(from.view<T>().first(count)));
+          }};
+}
+
+/// `make` takes a recipe and `measured_elements`.
 template <class Length, class Make>
 auto length_adaptor(Length length, Make make) {
-  using held = std::conditional_t<text_like<Length>, std::string, Length>;
-  return adaptor([length = detail::share_function(held(std::move(length))),
+  return adaptor([length = detail::share_length(std::move(length)),
                   make = std::move(make)]<class T>(const reader<T>& source) {
     return detail::reader_of<batch_of<T>>(
         make(detail::recipe_of(source), detail::measure_by<T>(length)));
