@@ -197,5 +197,19 @@ int main(int argc, char** argv) {
                  {"oneTBB, 16 tokens a thread", tbb_pipeline(few, 16 * threads, costly)},
                  by_next("Levada, automatic", runtime, in_parallel(levada::automatic))});
 
+  // Both chains take one element from each of the same readers in turn.
+  const auto lanes_beside_interleave = [&](std::string name, std::int64_t count, auto work) {
+    constexpr int lanes = 64;
+    const auto lane = [=](std::int64_t index, int stride = lanes) {
+      return levada::range(index, count, stride) | levada::map(work);
+    };
+    suite.compare({std::move(name), static_cast<std::uint64_t>(count)},
+                  {by_next("Levada", runtime, levada::shard_lanes(lanes, lane, 0, 1)),
+                   by_next("Levada, interleave", runtime,
+                           levada::range(lanes) | levada::interleave(lane, {.cycle = lanes}))});
+  };
+  lanes_beside_interleave("64 lanes, trivial function", some, triple);
+  lanes_beside_interleave("64 lanes, 50 us function", 4 * few, costly);
+
   runtime.block_on(report_waiting());
 }

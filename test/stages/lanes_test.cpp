@@ -63,6 +63,14 @@ std::vector<checkpoint> after_steps(const lanes_job::reader_maker& make, std::ui
   return job.checkpoints();
 }
 
+task<checkpoint> checkpoint_after_drain(number_reader source) {
+  stream<std::int64_t> opened = source.open();
+  co_await read_some(opened, 3);
+  opened.drain();
+  co_await read_some(opened, automatic);
+  co_return opened.checkpoint();
+}
+
 std::string error_of_merge(const std::vector<checkpoint>& ranks) {
   return error_of([&] { checkpoint::merge(ranks); });
 }
@@ -206,12 +214,7 @@ BOOST_AUTO_TEST_CASE(a_drained_rank_resumes_only_its_own_lanes) {
     return levada::range(index, 4000, count) | levada::shuffle(3);
   });
   const auto drained = [&](std::uint64_t rank, std::uint64_t world) {
-    simulation alone;
-    stream<std::int64_t> source = make(rank, world).open();
-    alone.block_on(read_some(source, 3));
-    source.drain();
-    alone.block_on(read_some(source, automatic));
-    return source.checkpoint();
+    return simulation().block_on(checkpoint_after_drain(make(rank, world)));
   };
   BOOST_TEST(says(error_of_merge({drained(0, 2), drained(1, 2)}), "before drain()"));
   BOOST_TEST(says(error_of_pass(make(0, 2), {.from = drained(0, 1)}), "before drain()"));
@@ -220,7 +223,7 @@ BOOST_AUTO_TEST_CASE(a_drained_rank_resumes_only_its_own_lanes) {
 
 BOOST_AUTO_TEST_CASE(mistakes_are_named) {
   const auto error_with = [](std::uint64_t count, std::uint64_t rank, std::uint64_t world) {
-    return error_of([&] { on_lanes(count, counting_lane)(rank, world); });
+    return error_of([&] { std::ignore = on_lanes(count, counting_lane)(rank, world); });
   };
   BOOST_TEST(says(error_with(8, 0, 3), "world must divide its count of 8 lanes, but is 3"));
   BOOST_TEST(says(error_with(8, 4, 4), "rank must be below its world"));

@@ -39,13 +39,17 @@ BOOST_AUTO_TEST_CASE(each_packed_column_may_have_its_own_padding) {
   BOOST_TEST(row.values<float>("weights").back() == 0);
   BOOST_TEST(has_ints(row, "cumulative_lengths", {0, 2, 3}));
 
-  BOOST_TEST(says(error_of([] { levada::pack("tokens", 5, {.values = {{"label", 1}}}); }),
-                  "\"label\" is none of them"));
-  const std::vector<column_padding> twice{{"tokens", 1}, {"tokens", 2}};
-  BOOST_TEST(says(error_of([&] { levada::chunk("tokens", 5, {.values = twice}); }), "comes twice"));
   BOOST_TEST(
-      says(error_of([] { levada::chunk("cumulative_lengths", 5, {.cumulative_lengths = true}); }),
-           "twice"));
+      says(error_of([] { std::ignore = levada::pack("tokens", 5, {.values = {{"label", 1}}}); }),
+           "\"label\" is none of them"));
+  const std::vector<column_padding> twice{{"tokens", 1}, {"tokens", 2}};
+  BOOST_TEST(says(error_of([&] { std::ignore = levada::chunk("tokens", 5, {.values = twice}); }),
+                  "comes twice"));
+  BOOST_TEST(says(error_of([] {
+                    std::ignore =
+                        levada::chunk("cumulative_lengths", 5, {.cumulative_lengths = true});
+                  }),
+                  "twice"));
 }
 
 BOOST_AUTO_TEST_CASE(chunks_can_tell_their_segments) {

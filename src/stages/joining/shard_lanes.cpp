@@ -106,16 +106,19 @@ class shard_lanes_stage final : public stage {
       } else if (paused()) {
         paused_lanes_.push_back(own);
       } else {
-        co_await end_lane(own);
+        state_.lanes[own].ended = true;
         mark_now();
+        if (draining()) {  // It may have kept that mark from being saved, so note a pause instead.
+          co_await fill_or_pause(source, 1, own);
+        }
+        co_await close_lane(own);
       }
     }
   }
 
   void queue_turn(std::size_t own) { turns_.emplace(lanes_[own].source->ordinal(), own); }
 
-  task<void> end_lane(std::size_t own) {
-    state_.lanes[own].ended = true;
+  task<void> close_lane(std::size_t own) {
     state_.lanes[own].at = position().after(lanes_[own].source->ordinal());
     co_await lanes_[own].source->close();
     lanes_[own].source.reset();
@@ -241,7 +244,7 @@ class shard_lanes_stage final : public stage {
     for (std::size_t own = 0; own < lanes_.size(); ++own) {
       const lane_state& next = target.lanes[own];
       if (lanes_[own].source && next.ended) {
-        co_await end_lane(own);
+        co_await close_lane(own);
       } else if (lanes_[own].source) {
         co_await lanes_[own].source->advance_to(next.at.ordinal, &next.at);
         queue_turn(own);
