@@ -194,9 +194,8 @@ named_chains chains_of_files(const test::temporary_folder& folder, const std::st
       {"read_jsonl in parts",
        read_jsonl(paths(folder / "*.jsonl").shard(3, 5), {.indexed = true}) | folded},
       {"read_lines", read_lines(csv) | folded},
-      {"read_lines of shuffled files", read_lines({csv, folder / "*.jsonl", stored + "/lines.gz"},
-                                                  {.shuffle_files = true, .shuffle_seed = 4}) |
-                                           folded},
+      {"read_lines of shuffled files",
+       read_lines({csv, folder / "*.jsonl"}, {.shuffle_files = true, .shuffle_seed = 4}) | folded},
       {"read_lines in memory", read_lines(in_memory(table)) | folded},
       {"read_lines of chunks", read_lines(streamed(from({table, table}))) | folded},
       {"read_lines of gzip", read_lines(stored + "/lines.gz") | folded},
