@@ -39,6 +39,7 @@ opening opening::inner(shared_recipe chain, position at) const {
           .depth = depth + 1,
           .sizes = sizes,
           .lane_key = recipe->role == identity_role::shard ? 0 : lane_key,
+          .side_by_side = side_by_side,
           .order_is_fixed = order_is_fixed || recipe->fixes_order,
           .weights = weights};
 }

@@ -123,6 +123,23 @@ std::function<levada::bench::sample()> tbb_pipeline([[maybe_unused]] std::int64_
 #endif
 }
 
+/// Both chains take one element from each of the same readers in turn.
+template <class Work>
+void compare_lanes(const levada::bench::suite& suite, levada::runtime& runtime, std::string name,
+                   std::int64_t count, Work work) {
+  static constexpr int lanes = 64;
+  const auto lane = [=](std::int64_t index) {
+    return levada::range(index, count, lanes) | levada::map(work);
+  };
+  const number_reader in_lanes =
+      levada::shard_lanes(lanes, [=](int index, int /*count*/) { return lane(index); }, 0, 1);
+  const number_reader interleaved =
+      levada::range(lanes) | levada::interleave(lane, {.cycle = lanes});
+  suite.compare(
+      {std::move(name), static_cast<std::uint64_t>(count)},
+      {by_next("Levada", runtime, in_lanes), by_next("Levada, interleave", runtime, interleaved)});
+}
+
 /// The processor time that the whole process takes while a chain waits a second for its source.
 levada::task<void> report_waiting() {
   const auto [tx, rx] = levada::make_channel<std::int64_t>(1);
@@ -197,19 +214,8 @@ int main(int argc, char** argv) {
                  {"oneTBB, 16 tokens a thread", tbb_pipeline(few, 16 * threads, costly)},
                  by_next("Levada, automatic", runtime, in_parallel(levada::automatic))});
 
-  // Both chains take one element from each of the same readers in turn.
-  const auto lanes_beside_interleave = [&](std::string name, std::int64_t count, auto work) {
-    constexpr int lanes = 64;
-    const auto lane = [=](std::int64_t index, int stride = lanes) {
-      return levada::range(index, count, stride) | levada::map(work);
-    };
-    suite.compare({std::move(name), static_cast<std::uint64_t>(count)},
-                  {by_next("Levada", runtime, levada::shard_lanes(lanes, lane, 0, 1)),
-                   by_next("Levada, interleave", runtime,
-                           levada::range(lanes) | levada::interleave(lane, {.cycle = lanes}))});
-  };
-  lanes_beside_interleave("64 lanes, trivial function", some, triple);
-  lanes_beside_interleave("64 lanes, 50 us function", 4 * few, costly);
+  compare_lanes(suite, runtime, "64 lanes, trivial function", some, triple);
+  compare_lanes(suite, runtime, "64 lanes, 50 us function", 4 * few, costly);
 
   runtime.block_on(report_waiting());
 }

@@ -148,6 +148,21 @@ BOOST_AUTO_TEST_CASE(lanes_of_one_file_share_its_index_file) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(the_readers_of_many_lanes_share_the_memory_limit) {
+  const temporary_folder folder;
+  std::string text;
+  while (text.size() < 1'000'000) {
+    text += std::string(999, 'x') + '\n';
+  }
+  const std::string path = folder.write("long.txt", text);
+  constexpr std::uint64_t limit = 8 << 20;
+  const auto lane = [&](int /*index*/, int /*count*/) { return read_lines(path); };
+  stream<record> rows =
+      (levada::shard_lanes(64, lane, 0, 1) | levada::take(640)).open({.memory_limit = limit});
+  BOOST_TEST(simulation().block_on(levada::collect(rows)).size() == 640U);
+  BOOST_TEST(rows.stats().peak_bytes <= limit + (limit / 4));
+}
+
 BOOST_AUTO_TEST_CASE(a_resume_notices_a_changed_file_in_any_lane) {
   const temporary_folder folder;
   const std::string pattern = write_ids(folder, {4, 4, 4, 4});

@@ -48,16 +48,16 @@ feed_starter::feed_starter(const opening& how, file_source& source)
       source_(source),
       sizes_(how.sizes),
       settings_(source.settings()),
-      threads_(context_.executor->concurrency()),
+      threads_(std::max<std::uint64_t>(context_.executor->concurrency() / how.side_by_side, 1)),
+      memory_limit_(context_.memory.limit() / how.side_by_side),
       lanes_(std::min<std::uint64_t>(settings_.cycle, source.files().size())),
-      affordable_files_(context_.memory.limit() / limit_for_each_file_ahead) {
+      affordable_files_(memory_limit_ / limit_for_each_file_ahead) {
   if (settings_.shuffle_seed) {
     shuffled_ = shuffled_numbers(source.files().size(), how.order_keys().of(how.path));
   }
   const schema layout = source.format().layout();
-  const std::uint64_t limit = context_.memory.limit();
   // Every lane and every thread may have a split, and together they take an eighth of the limit.
-  const std::uint64_t share = limit / 8 / std::max(lanes_, threads_);
+  const std::uint64_t share = memory_limit_ / 8 / std::max(lanes_, threads_);
   options_.split_bytes = std::min(share, std::uint64_t{64} << 20U);
   options_.record_bytes = record_overhead + (layout.empty() ? 0 : layout.data()->fixed_bytes);
   if (const parsed_type* const elements = source.traits().elements) {
@@ -74,7 +74,7 @@ feed_starter::feed_starter(const opening& how, file_source& source)
   options_.drainable = how.drainable;
   options_.plain_bytes = ((2 * threads_ / lanes_) + 2) * settings_.block_bytes;
   if (lanes_ < std::min<std::uint64_t>(threads_, source.files().size())) {
-    options_.compressed_bytes = std::min(decompression_lead, limit / 2 / threads_);
+    options_.compressed_bytes = std::min(decompression_lead, memory_limit_ / 2 / threads_);
   }
 }
 
@@ -134,8 +134,7 @@ void feed_starter::extend_lead(std::uint64_t bytes) {
     ++extra_files_;
     start_ahead(first_ahead_);
   }
-  lead_ = std::min(std::max(lead_, decompression_lead) + bytes,
-                   context_.memory.limit() / 2 / ahead_.size());
+  lead_ = std::min(std::max(lead_, decompression_lead) + bytes, memory_limit_ / 2 / ahead_.size());
   for (const std::unique_ptr<file_feed>& feed : ahead_) {
     feed->allow_bytes(lead_);
   }

@@ -55,7 +55,8 @@ class feed_starter {
   std::shared_ptr<file_sizes> sizes_;
   file_settings settings_;
   feed_options options_;
-  std::uint64_t threads_;
+  std::uint64_t threads_;  // This and the next are its share among the lanes of `shard_lanes`.
+  std::uint64_t memory_limit_;
   std::uint64_t lanes_;
   std::vector<std::size_t> shuffled_;  // Empty if the files come as they are listed.
 

@@ -176,6 +176,7 @@ class shard_lanes_stage final : public stage {
     inner.consumer = this;
     inner.place = derive_key(how().place, state_.index_of(own));
     inner.lane_key = derive_key(how().lane_key, state_.index_of(own));
+    inner.side_by_side = saturating_product(how().side_by_side, lanes_.size());
     inner.sizes = chain.sizes;
     inner.tracking = how().tracking && chain.recipe->refusal == nullptr;
     inner.weights = std::exchange(inner.from.weights, nullptr);

@@ -77,6 +77,8 @@ struct opening {
   /// Sets the random numbers of a lane of `shard_lanes` apart. It is 0 outside of lanes, and before
   /// a `shard`, whose input must be the same in all of them.
   std::uint64_t lane_key = 0;
+  /// How many lanes run in this stream as this one does, and so share its threads and its memory.
+  std::uint64_t side_by_side = 1;
   bool order_is_fixed = false;   ///< A later stage has `fixes_order`.
   weight_log weights = nullptr;  ///< That of the checkpoint.
 
