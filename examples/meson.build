@@ -61,7 +61,7 @@ if mpi.found() and sentencepiece.found()
     'pretrain_input': {
       'formats': true,
       'needs': [mpi, without_bindings, sentencepiece],
-      'data': '.',
+      'data': '.',  # Its test writes its own.
       'script': pretrain_test,
     },
   }
