@@ -2,6 +2,7 @@
 """Runs the example, whose path is the argument, on conversations whose rows it can work out."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -34,7 +35,8 @@ def main() -> None:
     with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
         for number, messages in enumerate(chats):
             print(json.dumps({"id": number, "messages": messages}), file=file, flush=True)
-        lines = subprocess.check_output([sys.argv[1], file.name], text=True).splitlines()
+        program = os.path.abspath(sys.argv[1])
+        lines = subprocess.check_output([program, file.name], text=True).splitlines()
     second_start, validation_start = lines.index("epoch 1"), lines.index("validation")
     first, second = lines[1:second_start], lines[second_start + 1 : validation_start]
     validation = lines[validation_start + 1 :]

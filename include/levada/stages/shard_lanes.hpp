@@ -1,6 +1,5 @@
 #pragma once
 
-#include <concepts>
 #include <cstdint>
 #include <functional>
 #include <type_traits>
@@ -20,8 +19,9 @@ shared_recipe shard_lanes_recipe(std::uint64_t count, lane_maker make, std::uint
                                  std::uint64_t world);
 
 template <class Function>
-concept makes_lanes =
-    is_reader<std::remove_cvref_t<std::invoke_result_t<const Function&, int, int>>>;
+inline constexpr bool makes_lanes = requires(const Function& lane, int number) {
+  requires is_reader<std::remove_cvref_t<decltype(std::invoke(lane, number, number))>>;
+};
 
 }  // namespace detail
 
