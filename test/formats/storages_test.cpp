@@ -46,6 +46,13 @@ std::vector<stored_chain> chains_on_storage() {
        [](const storage_subject& in) {
          return read_csv(paths_in(in, "*.csv"), {.indexed = true}) | permute({.seed = 3});
        }},
+      {true,
+       [](const storage_subject& in) {
+         const auto lane = [files = paths_in(in, "*.csv")](int index, int count) {
+           return read_csv(files.shard(index, count), {.indexed = true, .shuffle_files = true});
+         };
+         return shard_lanes(6, lane, 0, 1);
+       }},
       {false, [](const storage_subject& in) {
          return list_files(paths_in(in, "*.csv")) | permute({.seed = 1}) |
                 interleave([store = in.store](
