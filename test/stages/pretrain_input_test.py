@@ -53,7 +53,12 @@ def write_inputs(folder: Path) -> None:
             lines += ["{broken"] if (corpus, number) == ("web", 3) else []
             (folder / corpus / f"{number:02}.jsonl").write_text("\n".join(lines) + "\n")
     (folder / "sample.txt").write_text("\n".join(sample))
-    options = ["--input=sample.txt", "--model_prefix=pieces", "--model_type=bpe", "--vocab_size=300"]
+    options = [
+        "--input=sample.txt",
+        "--model_prefix=pieces",
+        "--model_type=bpe",
+        "--vocab_size=300",
+    ]
     subprocess.run(["spm_train", *options], cwd=folder, check=True, stderr=subprocess.DEVNULL)
 
 
