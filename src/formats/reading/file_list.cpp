@@ -6,6 +6,7 @@
 
 #include <levada/base/error.hpp>
 #include <levada/base/random.hpp>
+#include <levada/reader/detail/context.hpp>
 
 #include "formats/zip/zip_storage.hpp"
 #include "reader/retry_tally.hpp"
