@@ -12,7 +12,6 @@
 
 #include <levada/async/all.hpp>
 #include <levada/base/random.hpp>
-#include <levada/reader/checkpoint.hpp>
 #include <levada/reader/detail/context.hpp>
 #include <levada/reader/detail/file_sizes.hpp>
 #include <levada/reader/detail/read_ahead.hpp>
@@ -273,6 +272,14 @@ class shard_lanes_stage final : public stage {
   std::vector<std::size_t> paused_lanes_;
 };
 
+/// A lane's files are known on its own rank alone, and perhaps only once it starts.
+shared_recipe without_files(const shared_recipe& chain) {
+  stage_recipe bare = *chain;
+  bare.describe_files = nullptr;
+  std::ranges::transform(bare.inputs, bare.inputs.begin(), &without_files);
+  return share(std::move(bare));
+}
+
 void check_lanes(std::uint64_t count, std::uint64_t rank, std::uint64_t world) {
   constexpr std::uint64_t most_lanes = 1U << 20U;
   if (count == 0 || count > most_lanes) {
@@ -300,8 +307,8 @@ shared_recipe shard_lanes_recipe(std::uint64_t count, lane_maker make, std::uint
   stage_recipe made("shard_lanes", first);  // It takes over what holds for that chain.
   made.inputs.clear();
   made.arguments = fmt::format("{} lanes like", count);
-  for (const char* before = " "; const std::string& line : fingerprint(*first)) {
-    made.arguments += std::exchange(before, " | ") + without_function(line);
+  for (const char* before = " "; const std::string& line : fingerprint(*without_files(first))) {
+    made.arguments += std::exchange(before, " | ") + line;
   }
   made.role = identity_role::lanes;
   made.numbers = {.offset = rank, .stride = world};
