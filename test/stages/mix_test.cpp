@@ -142,7 +142,7 @@ BOOST_AUTO_TEST_CASE(weights_change_only_on_request) {
 BOOST_AUTO_TEST_CASE(no_change_of_weights_loses_or_repeats_what_later_stages_held) {
   for_each_seed(40, [](std::uint64_t seed) {
     numbers all = simulation({.seed = seed}).block_on(read_with_changes(seed, 0));
-    BOOST_TEST(same(simulation({.seed = seed + 1}).block_on(read_with_changes(seed, 1000)), all));
+    BOOST_TEST(same(runtime({.threads = 3}).block_on(read_with_changes(seed, 1000)), all));
     std::ranges::sort(all);
     BOOST_TEST(same(all, read_all(levada::range(200))));
   });
