@@ -48,11 +48,12 @@ build_packages=(
   liburing-dev libfmt-dev libisal-dev libzstd-dev libsimdjson-dev libprotozero-dev libcli11-dev
   libbz2-dev liblzma-dev liblz4-dev libzip-dev libsnappy-dev libbrotli-dev
   libcurl4-openssl-dev libssl-dev libpugixml-dev
+  libjpeg-dev libspng-dev libwebp-dev libhwy-dev
 )
 test_packages=(libopenmpi-dev openmpi-bin dataset-fashion-mnist graphviz zstd libsqlite3-dev
   python3-venv)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
-bench_packages=(dataset-fashion-mnist golang-go libtbb-dev python3-venv zstd)
+bench_packages=(dataset-fashion-mnist golang-go libtbb-dev mate-backgrounds python3-venv zstd)
 lint_packages=(libopenmpi-dev libtbb-dev libsqlite3-dev clang-19 clang-format-19 clang-tidy-19 git jq
   shellcheck)
 
@@ -108,10 +109,10 @@ provide_python() {
   fi
 }
 
-# Without them, the tests of Parquet beside other libraries are skipped.
+# Without them, the tests of Parquet and images beside other libraries are skipped.
 provide_test_peers() {
   provide_python LEVADA_TEST_PYTHON build-test-peers numpy pyarrow==27.0.0 \
-    polars==2.2.0 duckdb==2.0.1
+    polars==2.2.0 duckdb==2.0.1 pillow==13.0.0
 }
 
 # Builds
@@ -244,7 +245,7 @@ case $command in
     install_packages "${build_packages[@]}" "${bench_packages[@]}"
     # The benchmarks report these peers as missing if they are.
     provide_python LEVADA_PYTHON build-peers 'tensorflow-cpu>=2.19,<2.21' webdataset pyarrow polars \
-      duckdb
+      duckdb pillow torch torchvision nvidia-dali-cuda120
     configure_and_test release '' -Dbuildtype=release --benchmark "$@"
     ;;
   fuzz)

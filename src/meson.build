@@ -7,7 +7,7 @@ fmt = dependency('fmt', include_type: 'system')
 # Each module's own file lists its `sources`, and the libraries that it `needs` beyond these.
 modules = ['base', 'data', 'async', 'channel', 'io', 'reader', 'runtime', 'stages', 'graph', 'cuda']
 if get_option('formats').allowed()
-  modules += ['remote', 'formats', 'parquet', 'program']
+  modules += ['remote', 'formats', 'parquet', 'image', 'program']
 else
   fmt = declare_dependency(
     dependencies: fmt.partial_dependency(compile_args: true, includes: true),

@@ -36,6 +36,7 @@
 #include <levada/formats/binary.hpp>
 #include <levada/formats/csv.hpp>
 #include <levada/formats/files.hpp>
+#include <levada/formats/folders.hpp>
 #include <levada/formats/for_each.hpp>
 #include <levada/formats/framed.hpp>
 #include <levada/formats/idx.hpp>
@@ -53,6 +54,8 @@
 #include <levada/formats/write.hpp>
 #include <levada/formats/writer.hpp>
 #include <levada/graph/graph.hpp>
+#include <levada/image/decode.hpp>
+#include <levada/image/read.hpp>
 #include <levada/io/local_file.hpp>
 #include <levada/io/readiness.hpp>
 #include <levada/io/storage.hpp>

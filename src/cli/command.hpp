@@ -59,6 +59,7 @@ command count_command();
 command inspect_command();
 command stats_command();
 command convert_command();
+command preview_command();
 command run_command();
 command check_command();
 command draw_command();

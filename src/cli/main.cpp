@@ -19,8 +19,8 @@ constexpr int bad_usage = 2;
 
 std::vector<command> all_commands() {
   return {
-      cat_command(), count_command(), inspect_command(), stats_command(), convert_command(),
-      run_command(), check_command(), draw_command(),    ops_command(),
+      cat_command(),     count_command(), inspect_command(), stats_command(), convert_command(),
+      preview_command(), run_command(),   check_command(),   draw_command(),  ops_command(),
   };
 }
 

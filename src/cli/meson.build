@@ -11,6 +11,7 @@ levada_command = executable(
     'count.cpp',
     'inspect.cpp',
     'main.cpp',
+    'preview.cpp',
     'programs.cpp',
     'reading.cpp',
     'stats.cpp',

@@ -1,5 +1,7 @@
 // The subcommands for programs: run, check, draw and ops.
 
+#include "cli/programs.hpp"
+
 #include <algorithm>
 #include <utility>
 
@@ -8,7 +10,6 @@
 #include <levada/async/offload.hpp>
 #include <levada/program/plan.hpp>
 
-#include "cli/command.hpp"
 #include "program/checking/types.hpp"
 #include "program/json/json_form.hpp"
 #include "program/words.hpp"
@@ -19,8 +20,6 @@ namespace {
 namespace programs = detail::programs;
 
 constexpr std::string_view program_help = "A program in JSON; - is standard input";
-constexpr option_entry set_option{"set", option_kind::repeated,
-                                  "Give a parameter its value, as NAME=VALUE"};
 
 task<program> program_of(const invocation& call) {
   const std::string& path = call.operands.at(0);
@@ -148,6 +147,23 @@ task<void> list_ops(const invocation& call) {
 }
 
 }  // namespace
+
+task<program_value> last_value_of_program(const invocation& call) {
+  const program source = co_await program_of(call);
+  const compile_options options{.arguments = arguments_of(call, source)};
+  static_cast<void>(compile(source, options));
+  const block root = source.root();
+  while (!root.ops().empty() &&
+         (root.ops().back().type() == "for_each" || options.ops.find(root.ops().back().type())->effect)) {
+    root.remove(root.ops().back());
+  }
+  const program_plan plan = compile(source, options);
+  try {
+    co_return plan.reader<record_batch>();
+  } catch (const usage_error&) {
+    co_return plan.reader<record>();
+  }
+}
 
 command run_command() {
   return {

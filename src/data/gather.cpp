@@ -44,7 +44,7 @@ column_parts gather_plain(std::span<const record> records, std::size_t slot,
   std::byte* next = parts.values.data();
   for (const record& each : records) {
     const auto [offset, size] = extent_in(each, slot);
-    std::memcpy(next, each.block()->bytes() + offset, size);
+    std::memcpy(next, each.block()->payload_at(offset), size);
     next += size;
   }
   parts.levels.front().count = records.size();

@@ -11,6 +11,7 @@ sources = files(
   'float16.cpp',
   'gather.cpp',
   'json_syntax.cpp',
+  'large_record.cpp',
   'nesting.cpp',
   'object.cpp',
   'padding.cpp',

@@ -6,6 +6,7 @@
 #include <levada/base/error.hpp>
 #include <levada/data/record.hpp>
 
+#include "data/large_record.hpp"
 #include "data/support.hpp"
 #include "data/thread_cache.hpp"
 #include "data/times.hpp"
@@ -25,8 +26,11 @@ field_views views_of(const record& source) {
   return views;
 }
 
-record record_of(const schema& layout, const field_views& views) {
-  return record(detail::assemble_record(layout, {views.data(), views.size()}));
+/// The record that replaces `old`.
+record record_of(const record& old, const schema& layout, const field_views& views,
+                 std::size_t changed) {
+  return record(
+      detail::reassemble_record(old.block(), layout, {views.data(), views.size()}, changed));
 }
 
 /// One field of a record, found by name.
@@ -76,6 +80,11 @@ struct named_field {
 
 record::record(const record& other) {
   if (other.block_ == nullptr) {
+    return;
+  }
+  if (other.block_->size > detail::largest_small_record) {
+    const field_views views = views_of(other);
+    block_ = detail::assemble_record(other.schema(), {views.data(), views.size()});
     return;
   }
   constexpr std::size_t header = sizeof(detail::record_block);
@@ -210,7 +219,8 @@ record& record::set_null(std::string_view name) {
 record& record::erase(std::string_view name) {
   field_views views = views_of(*this);
   views.erase(views.begin() + static_cast<std::ptrdiff_t>(schema().index_of(name)));
-  return *this = record_of(detail::cached_schema_without(schema(), name), views);
+  return *this =
+             record_of(*this, detail::cached_schema_without(schema(), name), views, views.size());
 }
 
 void record::set_plain(std::string_view name, const column_type& type,
@@ -229,6 +239,11 @@ void record::set_shaped(std::string_view name, const column_type& type,
   set_plain(name, type, bytes);
 }
 
+void record::set_unfilled(std::string_view name, const column_type& type) {
+  set_field(name, type,
+            {field_state::plain, nullptr, type.row_size() * detail::width_of(type.element())});
+}
+
 void record::set_written(std::string_view name, const detail::column_writer& written) {
   detail::byte_vector scratch;
   set_field(name, written.type(), written.as_field(scratch));
@@ -244,14 +259,18 @@ void record::set_field(std::string_view name, const column_type& type, field_vie
   if (same_type && replacement.state == field_state::plain) {
     const field_view old = block_->view(index);
     if (old.state == field_state::plain && old.size == replacement.size && old.size != 0) {
-      std::memmove(block_->bytes() + (old.data - block_->bytes()), replacement.data, old.size);
+      if (replacement.data != nullptr) {
+        // NOLINTNEXTLINE(*-const-cast): the bytes are ours
+        std::memmove(const_cast<std::byte*>(old.data), replacement.data, old.size);
+      }
       return;
     }
   }
   field_views views = views_of(*this);
   views.resize(std::max(views.size(), index + 1));
   views[index] = replacement;
-  *this = record_of(same_type ? schema() : detail::cached_schema_with(schema(), name, type), views);
+  *this = record_of(*this, same_type ? schema() : detail::cached_schema_with(schema(), name, type),
+                    views, index);
 }
 
 }  // namespace levada

@@ -5,6 +5,7 @@
 #include <levada/base/error.hpp>
 #include <levada/data/detail/record_builder.hpp>
 
+#include "data/large_record.hpp"
 #include "data/support.hpp"
 
 namespace levada::detail {
@@ -15,36 +16,46 @@ std::size_t place_payload(record_block& block, std::size_t slot, std::size_t end
                           field_view field) noexcept {
   const payload_extent extent{end, field.size};
   std::memcpy(block.bytes() + slot, &extent, sizeof(extent));
-  std::copy_n(field.data, field.size, block.bytes() + end);
+  if (field.data != nullptr) {
+    std::copy_n(field.data, field.size, block.bytes() + end);
+  }
   return end + round_to_words(field.size);
 }
 
 }  // namespace
 
-record_block* assemble_record(const schema& layout, std::span<const field_view> fields) {
-  if (layout.empty()) {
-    return nullptr;
-  }
-  const schema_data& data = *layout.data();
-  std::size_t size = data.fixed_bytes;
-  for (const std::size_t index : data.variable_fields) {
+std::size_t record_size(const schema& layout, std::span<const field_view> fields) noexcept {
+  std::size_t size = layout.data()->fixed_bytes;
+  for (const std::size_t index : layout.data()->variable_fields) {
     size += round_to_words(fields[index].size);
   }
-  record_block* const block = allocate_record(layout, size);
+  return size;
+}
+
+void fill_record(record_block& block, std::span<const field_view> fields) noexcept {
+  const schema_data& data = *block.layout.data();
   std::size_t end = data.fixed_bytes;
   for (std::size_t index = 0; index < fields.size(); ++index) {
     const field_view field = fields[index];
     const field_slot slot = data.slots[index];
-    block->bytes()[sizeof(record_block) + index] = static_cast<std::byte>(field.state);
+    block.bytes()[sizeof(record_block) + index] = static_cast<std::byte>(field.state);
     if (slot.width == 0) {
-      end = place_payload(*block, slot.offset, end, field);
-    } else if (field.state == field_state::null) {
-      std::memset(block->bytes() + slot.offset, 0, sizeof(std::int64_t));
+      end = place_payload(block, slot.offset, end, field);
+    } else if (field.state == field_state::null || field.data == nullptr) {
+      std::memset(block.bytes() + slot.offset, 0, sizeof(std::int64_t));
     } else {
-      std::memcpy(block->bytes() + slot.offset, field.data, slot.width);
+      std::memcpy(block.bytes() + slot.offset, field.data, slot.width);
     }
   }
-  if (data.has_objects) {
+}
+
+record_block* assemble_record(const schema& layout, std::span<const field_view> fields) {
+  if (layout.empty()) {
+    return nullptr;
+  }
+  record_block* const block = allocate_record(layout, record_size(layout, fields));
+  fill_record(*block, fields);
+  if (layout.data()->has_objects) {
     for_each_object_field(*block, object_box::retain);
   }
   return block;

@@ -22,10 +22,11 @@
 #include <levada/base/detail/spin_lock.hpp>
 
 #include "base/pool_limits.hpp"
+#include "data/large_record.hpp"
 
 namespace levada::detail {
 
-inline constexpr std::size_t largest_pooled_record = std::size_t{64} << 10U;
+inline constexpr std::size_t largest_pooled_record = largest_small_record;
 inline constexpr std::size_t largest_depot = std::size_t{32} << 20U;
 inline constexpr std::size_t refusals_before_clearing = 4096;
 
@@ -46,8 +47,7 @@ static_assert(bytes_of_class(size_class_of(256)) == 256 &&
 
 /// Another thread may keep the block, so it has the size of its class whatever this thread keeps.
 inline void* new_block(std::size_t size) {
-  const bool may_be_kept = size <= largest_pooled_record && pools_memory();
-  return ::operator new(may_be_kept ? bytes_of_class(size_class_of(size)) : size);
+  return ::operator new(pools_memory() ? bytes_of_class(size_class_of(size)) : size);
 }
 
 /// A thread's magazines are small enough for its share to hold those of a few sizes. A power of two

@@ -151,6 +151,9 @@ thread_cache* current_cache() noexcept { return own_cache != nullptr ? own_cache
 }
 
 [[gnu::noinline]] record_block* allocate_record(const schema& layout, std::size_t size) {
+  if (size > largest_small_record) [[unlikely]] {
+    return allocate_large_record(layout, size);
+  }
   thread_cache* const cache = current_cache();
   void* const memory = cache != nullptr ? cache->blocks().take(size) : new_block(size);
   return new (memory) record_block{layout, size};
@@ -161,6 +164,10 @@ thread_cache* current_cache() noexcept { return own_cache != nullptr ? own_cache
     for_each_object_field(*block, object_box::release);
   }
   const std::size_t size = block->size;
+  if (size > largest_small_record) [[unlikely]] {
+    free_large_record(block);
+    return;
+  }
   std::destroy_at(block);
   if (thread_cache* const cache = current_cache()) {
     cache->blocks().give(block, size);

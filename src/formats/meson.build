@@ -12,6 +12,7 @@ sources = files(
   'file_options.cpp',
   'file_reader.cpp',
   'files.cpp',
+  'folders.cpp',
   'for_each.cpp',
   'format.cpp',
   'framed.cpp',

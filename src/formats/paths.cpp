@@ -50,9 +50,7 @@ std::shared_ptr<storage> detail::paths_access::storage_of(const paths& files) {
   return storage_for(first);
 }
 
-reader<std::string> list_files(const paths& files) {
-  const auto found = std::make_shared<detail::file_list>(files);
-
+reader<std::int64_t> detail::indices_of(const std::shared_ptr<file_list>& found) {
   // This is `indexed`, with a size that may be known only once the files are listed.
   const auto indices = [found] { return detail::hidden_indices(found->own().size()); };
   detail::stage_recipe numbers = *detail::recipe_of(detail::hidden_indices(0));
@@ -68,12 +66,16 @@ reader<std::string> list_files(const paths& files) {
   numbers.open = [indices](const detail::opening& how) {
     return detail::recipe_of(indices())->open(how);
   };
+  return detail::reader_of<std::int64_t>(detail::share(std::move(numbers)));
+}
 
+reader<std::string> list_files(const paths& files) {
+  const auto found = std::make_shared<detail::file_list>(files);
   const auto path_at = [found](std::int64_t index) {
     return found->own()[static_cast<std::size_t>(index)].path;
   };
   detail::stage_recipe made = *detail::recipe_of(detail::attach_map(
-      "list_files", detail::reader_of<std::int64_t>(detail::share(std::move(numbers))),
+      "list_files", detail::indices_of(found),
       detail::share_function(path_at), {}));
   made.advice = nullptr;
   made.describe_files = [found](detail::file_sizes& sizes) { return found->describe(sizes); };

@@ -27,6 +27,7 @@ sources = files(
   'ops/declare.cpp',
   'ops/fields.cpp',
   'ops/files.cpp',
+  'ops/images.cpp',
   'ops/joining.cpp',
   'ops/ragged.cpp',
   'ops/stages.cpp',

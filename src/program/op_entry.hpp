@@ -116,6 +116,7 @@ void add_joining_ops(op_table& table);
 void add_block_stage_ops(op_table& table);
 void add_stateful_stage_ops(op_table& table);
 void add_ragged_ops(op_table& table);
+void add_image_ops(op_table& table);
 void add_column_ops(op_table& table);
 void add_value_ops(op_table& table);
 void add_control_ops(op_table& table);

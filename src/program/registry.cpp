@@ -18,7 +18,7 @@ std::shared_ptr<const op_table> make_own_ops() {
   auto table = std::make_shared<op_table>();
   for (const auto add :
        {add_file_ops, add_stage_ops, add_joining_ops, add_block_stage_ops, add_stateful_stage_ops,
-        add_ragged_ops, add_column_ops, add_value_ops, add_control_ops}) {
+        add_ragged_ops, add_image_ops, add_column_ops, add_value_ops, add_control_ops}) {
     add(*table);
   }
   table->heading = "The application's";

@@ -26,6 +26,7 @@ benchmarks = {
   'direct_reads': {'formats': true, 'needs': [dependency('liburing', include_type: 'system')]},
   'files': {'formats': true},
   'gather': {},
+  'images': {'formats': true},
   'loop_frames': {},
   'parquet': {'formats': true},
   'programs': {'formats': true},

@@ -22,8 +22,8 @@
 
 namespace levada {
 
-/// One row: named fields in a single allocation of its own. Moving it moves a pointer, and a copy
-/// is deep. Spans and views of its fields last until it is changed or destroyed.
+/// One row: named fields in memory of its own. Moving it moves a pointer, and a copy is deep.
+/// Spans and views of its fields last until it is changed or destroyed.
 ///
 /// A wrong name or type is a `usage_error` that says what the record has. Reading a null, or a
 /// list as one value, is a `data_error`.
@@ -155,7 +155,15 @@ class record {
     return *this;
   }
 
-  /// The same on a temporary, so that `levada::record().set("a", 1).set("b", 2)` is not copied.
+  /// Sets a field to one row of the given shape, and gives its numbers for the caller to fill in.
+  template <detail::number T>
+  [[nodiscard]] std::span<T> allocate_values(std::string_view name,
+                                             std::vector<std::size_t> shape) {
+    set_unfilled(name, column_type(detail::dtype_of<T>(), 0, std::move(shape)));
+    return mutable_values<T>(name);
+  }
+
+  /// `set` on a temporary, so that `levada::record().set("a", 1).set("b", 2)` is not copied.
   template <class T>
   record set(std::string_view name, T&& entry) && {
     return std::move(set(name, std::forward<T>(entry)));
@@ -199,6 +207,7 @@ class record {
 
   void set_plain(std::string_view name, const column_type& type, std::span<const std::byte> bytes);
   void set_shaped(std::string_view name, const column_type& type, std::span<const std::byte> bytes);
+  void set_unfilled(std::string_view name, const column_type& type);
   void set_written(std::string_view name, const detail::column_writer& written);
   void set_field(std::string_view name, const column_type& type, detail::field_view replacement);
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <exception>
 #include <memory>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 
@@ -28,6 +29,10 @@ struct map_options {
   bool ordered = true;
   /// For a function that takes a `random_generator&`.
   natural seed = 0;
+  /// What statistics and checkpoints call the stage, for a stage of your own that is made of a map.
+  std::string_view name = {};
+  /// The function's settings that decide its results. A checkpoint with another text is refused.
+  std::string_view arguments = {};
 };
 
 /// The options of a `map` that tries again. It copies elements, so it has options of its own type.
@@ -140,7 +145,10 @@ auto attach_map(const char* name, const reader<T>& source, std::shared_ptr<const
     const map_key key = takes<const Function, T> ? map_key::none : map_key::random;
     element_work work = caller::work(std::move(function));
     bool retries = false;
-    if constexpr (std::same_as<Options, retry_options>) {
+    map_options plain{options.parallel, options.window, options.ordered, options.seed};
+    if constexpr (std::same_as<Options, map_options>) {
+      plain = options;
+    } else {
       retries = options.attempts != 1;
       static_assert(
           std::copy_constructible<T>,
@@ -149,7 +157,6 @@ auto attach_map(const char* name, const reader<T>& source, std::shared_ptr<const
         work = detail::with_retries(std::move(work), &copy_elements<T>, options);
       }
     }
-    const map_options plain{options.parallel, options.window, options.ordered, options.seed};
     stage_recipe made = detail::map_recipe(name, detail::recipe_of(source), run_type_of<output>,
                                            std::move(work), key, plain);
     made.stepwise = made.stepwise || retries;  // A replay might fail where the first pass did not.

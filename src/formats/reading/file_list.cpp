@@ -12,8 +12,8 @@
 
 namespace levada::detail {
 
-file_list::file_list(paths wanted)
-    : wanted_(std::move(wanted)), store_(paths_access::storage_of(wanted_)) {
+file_list::file_list(paths wanted, arrangement arrange)
+    : wanted_(std::move(wanted)), arrange_(std::move(arrange)), store_(paths_access::storage_of(wanted_)) {
   if (wanted_.entries().empty()) {
     throw usage_error("a list of paths must have an entry, but is empty");
   }
@@ -50,6 +50,9 @@ task<void> file_list::list(stream_context* stream) {
 }
 
 void file_list::keep(std::vector<file_entry> found) {
+  if (arrange_) {
+    arrange_(found);
+  }
   if (found.size() < wanted_.world()) {
     throw usage_error(
         fmt::format("sharding by file must have a file for each of its {} ranks, but has {}; put "

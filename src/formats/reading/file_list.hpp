@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -20,8 +21,11 @@ class zip_storage;
 /// The files of a reader, which are listed once for all its streams.
 class file_list {
  public:
+  /// Drops or reorders the files that the patterns match, before they are divided among the ranks.
+  using arrangement = std::function<void(std::vector<file_entry>& found)>;
+
   /// Lists the files if their storage need not wait for that.
-  explicit file_list(paths wanted);
+  explicit file_list(paths wanted, arrangement arrange = {});
 
   /// Lists them unless that is done. Calls may overlap. Each stream that reads them calls it, and
   /// then shows the storage's retries.
@@ -46,6 +50,7 @@ class file_list {
   void keep(std::vector<file_entry> found);
 
   paths wanted_;
+  arrangement arrange_;
   std::shared_ptr<storage> store_;
   std::shared_ptr<zip_storage> zips_;  // `store_`, if a pattern may lead into a zip.
   bool lists_late_ = true;
@@ -55,6 +60,9 @@ class file_list {
   std::vector<file_entry> all_;
   std::vector<file_entry> own_;
 };
+
+/// The numbers of this rank's files, as a part of the stage after them.
+reader<std::int64_t> indices_of(const std::shared_ptr<file_list>& found);
 
 /// A digest of the names below the folder that the files share, so that moving it changes nothing.
 std::uint64_t digest_of_names(std::span<const file_entry> files);

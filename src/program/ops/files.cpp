@@ -86,22 +86,6 @@ std::optional<settings> settings_in(const static_call& call,
   return complete ? std::optional(std::move(given)) : std::nullopt;
 }
 
-paths paths_in(const op_call& call) {
-  paths all(items_in<std::string>(call, "paths"));
-  if (!flag_in(call, "shard_files")) {
-    return all;
-  }
-  const process_rank mine = rank_from_environment();
-  return all.shard(mine.rank, mine.world);
-}
-
-std::vector<attribute_declaration> path_attributes() {
-  return {
-      needed("paths", attribute_type::texts, "Paths, globs or brace ranges; - is standard input"),
-      off_by_default("shard_files",
-                     "Takes only this rank's share of the files, as the launcher tells")};
-}
-
 /// The files need not be there yet, so the options are tried on one that always is.
 void infer_read(const format_entry& format, const static_call& call, facts& output) {
   const std::optional<settings> given = settings_in(call, format.read_options);
@@ -172,6 +156,22 @@ program_value list_paths(op_call& call) {
 }
 
 }  // namespace
+
+paths paths_in(const op_call& call) {
+  paths all(items_in<std::string>(call, "paths"));
+  if (!flag_in(call, "shard_files")) {
+    return all;
+  }
+  const process_rank mine = rank_from_environment();
+  return all.shard(mine.rank, mine.world);
+}
+
+std::vector<attribute_declaration> path_attributes() {
+  return {
+      needed("paths", attribute_type::texts, "Paths, globs or brace ranges; - is standard input"),
+      off_by_default("shard_files",
+                     "Takes only this rank's share of the files, as the launcher tells")};
+}
 
 void add_file_ops(op_table& table) {
   table.heading = "Reading";

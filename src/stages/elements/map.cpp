@@ -82,14 +82,17 @@ stage_recipe map_recipe(std::string name, const shared_recipe& input, const run_
                         element_work work, map_key key, const map_options& options) {
   at_least_one(options.parallel, "map's .parallel");
   at_least_one(options.window, "map's .window");
-  stage_recipe made(std::move(name), output, {input});
+  stage_recipe made(options.name.empty() ? std::move(name) : std::string(options.name), output,
+                    {input});
+  made.arguments = options.arguments;
   made.role = key == map_key::index ? identity_role::fixed : identity_role::elementwise;
   made.has_calls = made.has_calls || key != map_key::index;
   made.keep_index_and_size();
   made.holds_nothing = true;
   if (key == map_key::random) {
     made.is_random(options.seed);
-    made.arguments = fmt::format("seed {}", options.seed.value());
+    made.arguments +=
+        fmt::format("{}seed {}", options.arguments.empty() ? "" : ", ", options.seed.value());
   }
   if (!options.ordered) {
     made.indexed = false;

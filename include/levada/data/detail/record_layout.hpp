@@ -2,7 +2,7 @@
 
 // A record is one block: a header, a state byte for each field, a slot for each field, and then
 // the payloads, each aligned to 8 bytes. A slot holds a single number itself, and otherwise the
-// extent of its payload.
+// extent of its payload. A large payload may lie outside the block: see large_record.hpp.
 //
 // A plain payload is a single string, or numbers that need no offsets: one shaped row, or one list
 // of rows without nulls. Every other payload is nested. It has for each level from 1 inwards the
@@ -50,12 +50,17 @@ const T* array_at(const void* bytes) noexcept {
 
 struct record_block {
   schema layout;
-  std::size_t size;  // of the whole block
+  std::size_t size;  // of the whole block, and of what it owns outside
 
   [[nodiscard]] std::byte* bytes() noexcept {
     return static_cast<std::byte*>(static_cast<void*>(this));
   }
   [[nodiscard]] const std::byte* bytes() const noexcept { return array_at<std::byte>(this); }
+
+  /// The offset of a payload outside the block may wrap around, as only an integer's can.
+  [[nodiscard]] const std::byte* payload_at(std::size_t offset) const noexcept {
+    return reinterpret_cast<const std::byte*>(reinterpret_cast<std::uintptr_t>(this) + offset);
+  }
 
   [[nodiscard]] field_state state(std::size_t index) const noexcept {
     return static_cast<field_state>(bytes()[sizeof(record_block) + index]);
@@ -67,7 +72,7 @@ struct record_block {
       return {state(index), bytes() + slot.offset, slot.width};
     }
     const auto extent = detail::load<payload_extent>(bytes() + slot.offset);
-    return {state(index), bytes() + extent.offset, extent.size};
+    return {state(index), payload_at(extent.offset), extent.size};
   }
 };
 

@@ -1,0 +1,123 @@
+#include <algorithm>
+#include <filesystem>
+
+#include <fmt/format.h>
+
+#include <levada/formats/files.hpp>
+#include <levada/image/read.hpp>
+#include <levada/io/local_file.hpp>
+#include <levada/stages/collect.hpp>
+#include <levada/stages/take.hpp>
+#include <levada/stages/unbatch.hpp>
+
+#include "cli/console.hpp"
+#include "cli/programs.hpp"
+#include "cli/reading.hpp"
+#include "image/contact_sheet.hpp"
+
+namespace levada::cli {
+namespace {
+
+/// A folder holds images. So does a file whose name tells no other format.
+reader<record> records_to_preview(const invocation& call) {
+  const std::string& first = call.operands.front();
+  const bool has_format = call.given.has("format") || detail::format_of_path(first) != nullptr;
+  if (std::error_code gone; !has_format && (first.ends_with('/') || first.ends_with(".zip") ||
+                                            std::filesystem::is_directory(first, gone))) {
+    return levada::read_images(call.operands);
+  }
+  invocation reading = call;
+  if (!has_format &&
+      detail::format_of_path(detail::file_list(call.operands).all().front().path) == nullptr) {
+    reading.given.set("format", std::string("files"));
+  }
+  return input_of(reading).read(reading.given);
+}
+
+task<reader<record>> output_of_program(const invocation& call) {
+  if (call.operands.size() != 1) {
+    throw usage_error(fmt::format("--program takes one file, but has {}", call.operands.size()));
+  }
+  const program_value last = co_await last_value_of_program(call);
+  if (last.is(program_type::batch_reader)) {
+    co_return last.as<reader<record_batch>>() | levada::unbatch();
+  }
+  co_return last.as<reader<record>>();
+}
+
+task<void> run_preview(const invocation& call) {
+  refuse_to_follow(call, "preview");
+  const auto count = [&](std::string_view option, std::uint64_t usual) {
+    return detail::at_least_one(call.given.get(option, usual), flag_for(option));
+  };
+  const detail::images::sheet_options options{.column = call.given.get<std::string>("column"),
+                                              .tile = count("size", 224),
+                                              .tiles_in_row = count("across", 8)};
+  std::optional<reader<record>> source;
+  if (call.given.get<bool>("program")) {
+    source = co_await output_of_program(call);
+  } else if (call.given.has("set")) {
+    throw usage_error("--set needs --program");
+  } else {
+    source = records_to_preview(call);
+  }
+  const error_tally errors(call.given);
+  const reader<record> first = errors.records_of(*source) | levada::take(count("take", 32));
+  const std::vector<record> records = co_await levada::collect(first);
+  if (records.empty()) {
+    throw data_error("there are no records to show");
+  }
+  const detail::images::contact_sheet sheet = detail::images::make_contact_sheet(records, options);
+
+  const auto path = call.given.get<std::string>("output", "preview.png");
+  const sink_options how{.overwrite = call.given.get<bool>("overwrite")};
+  std::unique_ptr<byte_sink> file;
+  try {
+    file = co_await levada::create_file(path, how);
+    co_await file->write(sheet.png);
+    co_await file->commit();
+  } catch (const io_error& failure) {
+    if (failure.code() != std::errc::file_exists) {
+      throw;
+    }
+    throw usage_error(path + " exists; give --overwrite, or another --output");
+  }
+  std::string legend;
+  for (std::size_t at = 0; at < sheet.captions.size(); ++at) {
+    if (!sheet.captions[at].empty()) {
+      legend += fmt::format("row {}, column {}: {}\n", (at / options.tiles_in_row) + 1,
+                            (at % options.tiles_in_row) + 1, sheet.captions[at]);
+    }
+  }
+  if (path != "-" && !call.given.get<bool>("quiet")) {
+    co_await print(legend + fmt::format("{} in {}\n", counted(records.size(), "image"), path));
+  }
+}
+
+}  // namespace
+
+command preview_command() {
+  return {.name = "preview",
+          .summary = "Write the first images as one PNG, to look at",
+          .operands = "PATH...",
+          .operands_help = "Folders of images, image files, files of records, or a program",
+          .groups = with_reading_options(
+              {{"Options",
+                {{"output", option_kind::text, "The PNG to write, or - (preview.png)", 'o'},
+                 {"overwrite", option_kind::flag, "Replace that file if it exists"},
+                 {"take", option_kind::count, "How many images (32)"},
+                 {"permute", option_kind::flag, "Take them at random, rather than the first"},
+                 {"seed", option_kind::count, "Decides which those are (0)"},
+                 {"column", option_kind::text, "The images' column; by default the first"},
+                 {"size", option_kind::count, "The side of a tile, in pixels (224)"},
+                 {"across", option_kind::count, "The tiles in a row (8)"},
+                 {"program", option_kind::flag, "PATH is a program; show what its last op gives"},
+                 set_option}}}),
+          .examples =
+              "  levada preview photos/train --permute\n"
+              "  levada preview 'shard-*.tar' --column jpg -o shards.png\n"
+              "  levada preview --program augment.json --set input=photos/train",
+          .run = run_preview};
+}
+
+}  // namespace levada::cli
