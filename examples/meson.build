@@ -31,6 +31,10 @@ if cuda_runtime.found()
   examples += {'sum_on_gpu': {'needs': [cuda_runtime, kernel]}}
 endif
 
+if modules.contains('formats') and has_image
+  examples += {'image_batches': {'script': files('../test/image/image_batches_test.sh')}}
+endif
+
 sqlite = dependency('sqlite3', required: false, include_type: 'system')
 if sqlite.found()
   examples += {'sqlite_cursor': {'needs': sqlite}}

@@ -51,6 +51,6 @@ if modules.contains('formats')
   subdir('cli')
 endif
 subdir('bench')
-if compiler.get_id() == 'clang' and modules.contains('formats') and has_parquet
+if compiler.get_id() == 'clang' and modules.contains('formats') and has_parquet and has_image
   subdir('fuzz')
 endif

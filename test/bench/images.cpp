@@ -95,15 +95,15 @@ int main(int argc, char** argv) {
                photos.string());
     return 0;
   }
-  // Each has a process of its own, as PyTorch forks its workers. They share their pipes, so they
-  // must end in the reverse order of their first requests.
+  const std::size_t cores = levada::detail::usable_cpus();
+  ::setenv("LEVADA_BENCH_CORES", std::to_string(cores).c_str(), 1);
+  // Each has a process of its own, as PyTorch forks its workers.
   levada::bench::python_peer torch("images.py");
   levada::bench::python_peer dali("images.py");
   levada::bench::python_peer tensorflow("images.py");
   if (!fs::exists(photos)) {
     torch.ask("write " + photos.string());
   }
-  const std::size_t cores = levada::detail::usable_cpus();
   const std::size_t count = 2048 * cores;
   const std::string folder = repeated(photos, count);
   const auto pass_of = [&](levada::bench::python_peer& peer, const std::string& module,

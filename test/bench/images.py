@@ -16,7 +16,7 @@ from typing import Any
 
 from files import Run, timed
 
-CORES = len(os.sched_getaffinity(0))
+CORES = int(os.environ["LEVADA_BENCH_CORES"])
 BACKGROUNDS = Path("/usr/share/backgrounds/mate/nature")
 
 

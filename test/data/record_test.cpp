@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <memory>
 #include <optional>
@@ -226,6 +227,47 @@ BOOST_AUTO_TEST_CASE(a_destination_shares_objects_until_it_is_overwritten) {
   record_batch{levada::column::of("it", {7})}.copy_to(destination);
   BOOST_TEST(destination["it"].get<int>(0) == 7);
   BOOST_TEST(object.use_count() == 1);
+}
+
+BOOST_AUTO_TEST_CASE(setting_a_field_does_not_copy_the_large_ones) {
+  record row = record().set("label", 1);
+  const auto fill = [&](std::string_view name, float value) {
+    const std::span<float> numbers = row.allocate_values<float>(name, {200, 100});
+    std::ranges::fill(numbers, value);
+    return numbers.data();
+  };
+  const auto object = std::make_shared<int>(5);
+  const float* const image = fill("image", 1);
+  const float* const mask = fill("mask", 2);
+  row.set("name", "a").set("name", "longer").set("it", object).erase("label").set_null("name");
+  BOOST_TEST(row.values<float>("image").data() == image);
+  BOOST_TEST(row.values<float>("mask").data() == mask);
+  BOOST_TEST(row.schema()["mask"].type() == levada::column_type("float32[200,100]"));
+  BOOST_TEST(object.use_count() == 2);
+  BOOST_TEST((row.byte_size() > 160'000 && row.byte_size() < 161'000));
+
+  // A copy, and a field that is set from another, have numbers of their own.
+  const record copy = row;
+  row.set("again", row.values<float>("image"));
+  row.mutable_values<float>("image")[0] = 7;
+  BOOST_TEST(copy.values<float>("image")[0] == 1);
+  BOOST_TEST(row.values<float>("again")[0] == 1);
+  row.set("image", copy.values<float>("mask"), {200, 100}).erase("again");
+  const record_batch batch = record_batch::from_records(std::vector{copy, row});
+  BOOST_TEST(batch["image"].sum() == 60'000);
+  BOOST_TEST(record_batch::from_records({&row, 1})["mask"].sum() == 40'000);
+
+  BOOST_TEST(row.erase("image").byte_size() < 81'000U);
+  BOOST_TEST(row.set("mask", 0).byte_size() < 200U);
+  row = record();
+  BOOST_TEST(object.use_count() == 3);
+}
+
+BOOST_AUTO_TEST_CASE(a_record_lets_go_of_memory_that_it_mostly_does_not_use) {
+  const record both = record().set("a", std::string(70'000, 'a')).set("b", std::string(900'000, 'b'));
+  record in_one_block = both;
+  BOOST_TEST(in_one_block.erase("b").byte_size() < 71'000U);
+  BOOST_TEST(in_one_block.text("a") == both.text("a"));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

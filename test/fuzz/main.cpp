@@ -31,6 +31,9 @@ void choose_target(const std::filesystem::path& corpus) {
   for (const target& each : parquet_targets()) {
     all.push_back(each);
   }
+  for (const target& each : image_targets()) {
+    all.push_back(each);
+  }
   all.push_back(program_target());
   const char* const name = std::getenv("LEVADA_FUZZ");
   for (const target& each : all) {

@@ -16,6 +16,7 @@ struct target {
 
 std::vector<target> file_targets();
 std::vector<target> element_targets();
+std::vector<target> image_targets();
 std::vector<target> parquet_targets();
 std::vector<target> state_targets();
 target program_target();

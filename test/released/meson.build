@@ -5,6 +5,7 @@ sources = files(
   'describe_names.cpp',
   'edge_names.cpp',
   'graph_names.cpp',
+  'image_names.cpp',
   'program_names.cpp',
   'reader_names.cpp',
   'remote_names.cpp',
@@ -17,6 +18,7 @@ needs = declare_dependency(
   dependencies: boost,
   compile_args: [
     '-DLEVADA_STORED_FOLDER="@0@"'.format(meson.current_source_dir()),
+    '-DLEVADA_HAS_IMAGE=@0@'.format(has_image),
     '-DLEVADA_PROJECT_VERSION="@0@"'.format(meson.project_version()),
   ],
 )

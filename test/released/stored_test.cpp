@@ -98,6 +98,28 @@ BOOST_AUTO_TEST_CASE(every_file_reader_keeps_its_order_and_resumes_its_checkpoin
   check_passes(chains_of_files(folder, stored()), stored("files.checkpoints"));
 }
 
+BOOST_AUTO_TEST_CASE(images_keep_their_crops_and_pixels_and_resume_their_checkpoints,
+                     *boost::unit_test::enable_if<LEVADA_HAS_IMAGE>()) {
+  const test::temporary_folder folder;
+  for (int number = 0; number < 40; ++number) {
+    folder.write(fmt::format("{}/{}.png", number % 11, number), content_of(stored("pattern.png")));
+  }
+  const auto pixels = [](const record& row) {
+    const auto bytes = row.values<std::uint8_t>("data");
+    return std::accumulate(bytes.begin(), bytes.end(), row.get<std::int64_t>("label"), fold);
+  };
+  const auto decoded = [&](const image_options& options) {
+    return read_images(folder.path()) | permute({.seed = 4}) | decode_image("data", options) |
+           map(pixels);
+  };
+  const image_options random{.height = 12, .width = 20, .crop = crop::random, .flip = true,
+                             .flip_vertically = true, .seed = 4, .area = {0.2, 1}};
+  const image_options centre{.height = 20, .width = 12, .crop = crop::centre,
+                             .filter = resize_filter::bicubic, .colour = colour::grey};
+  check_passes({{"random crops", decoded(random)}, {"centre crops", decoded(centre)}},
+               stored("images.checkpoints"));
+}
+
 BOOST_AUTO_TEST_CASE(an_index_is_used_and_not_made_anew) {
   const test::temporary_folder folder;
   const std::string index = restored(folder, "rivers.index");
