@@ -11,6 +11,7 @@
 
 #include "data/support.hpp"
 #include "formats/reading/file_list.hpp"
+#include "formats/zip/zip_member.hpp"
 #include "io/source_reads.hpp"
 
 namespace levada {
@@ -181,21 +182,11 @@ struct folder_source {
 
   task<record> operator()(std::int64_t index) const {
     const file_entry& listed = files->own()[static_cast<std::size_t>(index)];
-    if (listed.size > max_bytes) {
-      throw data_error(fmt::format("{}: the file must have at most {} bytes, but has {}; raise {}",
-                                   listed.path, max_bytes, listed.size,
-                                   the_option("max_record_bytes")));
-    }
-    const std::shared_ptr<byte_source> source =
-        co_await open_source(*files->store(), listed.path, opening);
-    if (source->identity().size.value_or(listed.size) != listed.size) {
-      source->throw_changed(0);
-    }
     buffer bytes;
-    if (source->has_ranges()) {
-      bytes = co_await source->read_at(0, listed.size);
-    } else {
-      bytes = co_await read_in_order(*source, listed.path);
+    try {
+      bytes = co_await read_whole(listed);
+    } catch (const data_error& failure) {
+      throw data_error(listed.path + ": " + marked_message(failure));
     }
     record row = record().set("path", listed.path);
     if (const std::optional<std::int64_t> label = classifier->label_of(listed.path)) {
@@ -205,23 +196,43 @@ struct folder_source {
     co_return row;
   }
 
-  /// Such a source may have no size, and may check its bytes only at the end.
-  task<buffer> read_in_order(byte_source& source, const std::string& path) const {
-    constexpr std::size_t step = std::size_t{256} << 10U;
+  task<buffer> read_whole(const file_entry& listed) const {
+    check_size(listed.size);
+    std::shared_ptr<byte_source> source = co_await open_source(*files->store(), listed.path, opening);
+    if (const auto* const zipped = dynamic_cast<const zip_member_file*>(source.get())) {
+      source = unpack_member(source, zipped->member(),
+                             {.block_bytes = step_bytes,
+                              .ahead_bytes = step_bytes,
+                              .max_window_bytes = default_max_window_bytes,
+                              .max_record_bytes = max_bytes,
+                              .limits = files->store()->limits()});
+    } else if (source->identity().size.value_or(listed.size) != listed.size) {
+      source->throw_changed(0);
+    }
+    if (source->has_ranges()) {
+      co_return co_await source->read_at(0, listed.size);
+    }
+    // Such a source may have no size, and may check its bytes only at the end.
     byte_vector bytes;
-    for (std::size_t count = step; count != 0;) {
+    for (std::size_t count = step_bytes; count != 0;) {
       const std::size_t done = bytes.size();
-      const std::span<std::byte> room(bytes.extend(step), step);
-      count = co_await source.read(done, room);
-      check_count(source, count, step);
+      const std::span<std::byte> room(bytes.extend(step_bytes), step_bytes);
+      count = co_await source->read(done, room);
+      check_count(*source, count, step_bytes);
       bytes.truncate(done + count);
-      if (bytes.size() > max_bytes) {
-        throw data_error(fmt::format("{}: the file must have at most {} bytes; raise {}", path,
-                                     max_bytes, the_option("max_record_bytes")));
-      }
+      check_size(bytes.size());
     }
     co_return bytes.release();
   }
+
+  void check_size(std::uint64_t size) const {
+    if (size > max_bytes) {
+      throw data_error(fmt::format("the file must have at most {} bytes; raise {}", max_bytes,
+                                   the_option("max_record_bytes")));
+    }
+  }
+
+  static constexpr std::size_t step_bytes = std::size_t{256} << 10U;
 
   std::shared_ptr<folder_classifier> classifier;
   std::shared_ptr<file_list> files;

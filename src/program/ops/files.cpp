@@ -92,7 +92,7 @@ void infer_read(const format_entry& format, const static_call& call, facts& outp
   if (!given) {
     return;
   }
-  if (!given->get<bool>("indexed")) {
+  if (!given->get<bool>("indexed") && format.name != "parquet") {  // Which is always indexed.
     static_cast<void>(format.read("/dev/null", *given));
     output.known = empty_reader(program_type::record_reader).as<reader<record>>() |
                    levada::filter([](const record& /*each*/) { return true; });  // Not indexed.
