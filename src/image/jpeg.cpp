@@ -122,7 +122,8 @@ class jpeg_file final : public image_file {
       throw data_error("the JPEG is cut short");
     }
     size = {state_.image_width, state_.image_height};
-    most_reduction = 8;
+    // With rarer samplings, libjpeg-turbo 2 leaves columns unwritten when it both crops and scales.
+    most_reduction = std::max(state_.max_h_samp_factor, state_.max_v_samp_factor) <= 2 ? 8 : 1;
     for (jpeg_saved_marker_ptr each = state_.marker_list; each != nullptr; each = each->next) {
       const std::string_view marker(reinterpret_cast<const char*>(each->data), each->data_length);
       if (marker.starts_with(exif_prefix)) {

@@ -247,20 +247,19 @@ BOOST_AUTO_TEST_CASE(setting_a_field_does_not_copy_the_large_ones) {
   BOOST_TEST((row.byte_size() > 160'000 && row.byte_size() < 161'000));
 
   // A copy, and a field that is set from another, have numbers of their own.
-  const record copy = row;
+  record copy = row;
   row.set("again", row.values<float>("image"));
   row.mutable_values<float>("image")[0] = 7;
   BOOST_TEST(copy.values<float>("image")[0] == 1);
   BOOST_TEST(row.values<float>("again")[0] == 1);
   row.set("image", copy.values<float>("mask"), {200, 100}).erase("again");
-  const record_batch batch = record_batch::from_records(std::vector{copy, row});
-  BOOST_TEST(batch["image"].sum() == 60'000);
+  BOOST_TEST(record_batch::from_records(std::vector{copy, row})["image"].sum() == 60'000);
   BOOST_TEST(record_batch::from_records({&row, 1})["mask"].sum() == 40'000);
 
   BOOST_TEST(row.erase("image").byte_size() < 81'000U);
   BOOST_TEST(row.set("mask", 0).byte_size() < 200U);
-  row = record();
-  BOOST_TEST(object.use_count() == 3);
+  row = copy = record();
+  BOOST_TEST(object.use_count() == 1);
 }
 
 BOOST_AUTO_TEST_CASE(a_record_lets_go_of_memory_that_it_mostly_does_not_use) {
