@@ -131,6 +131,7 @@ std::string image_settings::arguments() const {
   add(options.draft, "draft", true);
   add(!mask.empty(), "mask", mask);
   add(!valid.empty(), "valid", valid);
+  add(!valid.empty(), "max_pixels", options.max_pixels.value());  // It then decides what is valid.
   return text;
 }
 
