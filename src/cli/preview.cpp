@@ -18,13 +18,32 @@
 namespace levada::cli {
 namespace {
 
+void refuse_reading_options(const settings& given, std::string_view input) {
+  for (const detail::format_entry& format : detail::format_catalog()) {
+    for (const option_entry& each : format.read_options) {
+      if (given.has(each.name)) {
+        throw usage_error(fmt::format("{} does not apply to {}", flag_for(each.name), input));
+      }
+    }
+  }
+}
+
+reader<record> images_in(const paths& folders) {
+  try {
+    return levada::read_images(folders);
+  } catch (const data_error&) {  // Some are in no class folder, so none gets a label.
+    return levada::read_images(folders, {.class_depth = 0});
+  }
+}
+
 /// A folder holds images. So does a file whose name tells no other format.
 reader<record> records_to_preview(const invocation& call) {
   const std::string& first = call.operands.front();
   const bool has_format = call.given.has("format") || detail::format_of_path(first) != nullptr;
   if (std::error_code gone; !has_format && (first.ends_with('/') || first.ends_with(".zip") ||
                                             std::filesystem::is_directory(first, gone))) {
-    return levada::read_images(call.operands);
+    refuse_reading_options(call.given, "a folder");
+    return images_in(call.operands);
   }
   invocation reading = call;
   if (!has_format &&
@@ -38,6 +57,7 @@ task<reader<record>> output_of_program(const invocation& call) {
   if (call.operands.size() != 1) {
     throw usage_error(fmt::format("--program takes one file, but has {}", call.operands.size()));
   }
+  refuse_reading_options(call.given, "a program");
   const program_value last = co_await last_value_of_program(call);
   if (last.is(program_type::batch_reader)) {
     co_return last.as<reader<record_batch>>() | levada::unbatch();
@@ -66,6 +86,9 @@ task<void> run_preview(const invocation& call) {
   const std::vector<record> records = co_await levada::collect(first);
   if (records.empty()) {
     throw data_error("there are no records to show");
+  }
+  if (records.front().has("levada_program")) {
+    throw usage_error(call.operands.front() + " is a program; give --program too");
   }
   const detail::images::contact_sheet sheet = detail::images::make_contact_sheet(records, options);
 

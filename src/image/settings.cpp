@@ -15,7 +15,7 @@ constexpr std::uint64_t longest_result_side = 65'535;
 
 void require_option(bool holds, std::string_view option, std::string_view rule) {
   if (!holds) {
-    throw usage_error(fmt::format("decode_image: {} {}", the_option(option), rule));
+    throw usage_error(fmt::format("{} {}", the_option(option), rule));
   }
 }
 

@@ -325,6 +325,9 @@ class Images(unittest.TestCase):
         legend = self.levada("preview", "photos", "-o", "other.png")
         self.assertIn("row 1, column 2: photos/bee/1.PNG, label 1\n", legend)
         self.assertIn("2.png, label 1: the image must be a JPEG, PNG or WebP, but is HTML", legend)
+        self.assertIn("to a folder", self.levada("preview", "photos", "--columns", "a", status=2))
+        images[0].save(self.folder / "photos/cover.png")
+        self.assertIn(": photos/cover.png\n", self.levada("preview", "photos", "--overwrite"))
         (self.folder / "a.csv").write_text("a,b\n1,2\n")
         self.assertIn("a column must hold JPEG", self.levada("preview", "a.csv", status=1))
 
@@ -336,6 +339,7 @@ class Images(unittest.TestCase):
         small = images[1].resize((12, 12), FILTERS["bilinear"])
         self.assert_same(self.tiles("--program", program)[1], small.resize((24, 24), 0))
         self.assertFalse((self.folder / "out.jsonl").exists())
+        self.assertIn("give --program", self.levada("preview", program, status=2))
         floats = {"op": "decode_image", "column": "data", "type": "float32", "mean": 0.5}
         batch = {"op": "batch", "size": 2}
         program = self.save_program([read, floats | {"channels_first": True}, batch])
