@@ -13,15 +13,14 @@
 namespace {
 
 levada::task<void> train(std::string folder) {
-  const auto batches =
-      levada::read_images(folder) | levada::permute({.seed = 1}) |
-      levada::shard({.last_round = levada::last_round::drop}) |
-      levada::decode_image("data", {.height = 224,
-                                    .width = 224,
-                                    .crop = levada::crop::random,
-                                    .flip = true,
-                                    .valid = "valid"}) |
-      levada::batch(64) | levada::prefetch(2);
+  const auto batches = levada::read_images(folder) | levada::permute({.seed = 1}) |
+                       levada::shard({.last_round = levada::last_round::drop}) |
+                       levada::decode_image("data", {.height = 224,
+                                                     .width = 224,
+                                                     .crop = levada::crop::random,
+                                                     .flip = true,
+                                                     .valid = "valid"}) |
+                       levada::batch(64) | levada::prefetch(2);
 
   for (int epoch = 0; epoch < 2; ++epoch) {
     auto stream = batches.open({.epoch = epoch});

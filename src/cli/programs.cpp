@@ -153,8 +153,8 @@ task<program_value> last_value_of_program(const invocation& call) {
   const compile_options options{.arguments = arguments_of(call, source)};
   static_cast<void>(compile(source, options));
   const block root = source.root();
-  while (!root.ops().empty() &&
-         (root.ops().back().type() == "for_each" || options.ops.find(root.ops().back().type())->effect)) {
+  while (!root.ops().empty() && (root.ops().back().type() == "for_each" ||
+                                 options.ops.find(root.ops().back().type())->effect)) {
     root.remove(root.ops().back());
   }
   const program_plan plan = compile(source, options);

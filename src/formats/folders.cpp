@@ -36,8 +36,8 @@ class folder_classifier {
         class_depth_(options.class_depth) {
     for (const std::string& entry : folders.entries()) {
       if (entry.empty() || entry.find("**") != entry.npos) {
-        throw usage_error(fmt::format("give the folder that holds the class folders, rather than {}",
-                                      in_quotes(entry)));
+        throw usage_error(fmt::format(
+            "give the folder that holds the class folders, rather than {}", in_quotes(entry)));
       }
       roots_.push_back(entry.ends_with('/') ? entry : entry + '/');
     }
@@ -143,9 +143,9 @@ class folder_classifier {
 
   void number_classes(const std::vector<file_entry>& files) {
     if (class_of(files.front().path).empty()) {
-      throw data_error(
-          fmt::format("{}: the file must be in a class folder; move it, or for no labels set {} to 0",
-                      files.front().path, the_option("class_depth")));
+      throw data_error(fmt::format(
+          "{}: the file must be in a class folder; move it, or for no labels set {} to 0",
+          files.front().path, the_option("class_depth")));
     }
     for (const file_entry& each : files) {
       const std::string_view name = class_of(each.path);
@@ -198,7 +198,8 @@ struct folder_source {
 
   task<buffer> read_whole(const file_entry& listed) const {
     check_size(listed.size);
-    std::shared_ptr<byte_source> source = co_await open_source(*files->store(), listed.path, opening);
+    std::shared_ptr<byte_source> source =
+        co_await open_source(*files->store(), listed.path, opening);
     if (const auto* const zipped = dynamic_cast<const zip_member_file*>(source.get())) {
       source = unpack_member(source, zipped->member(),
                              {.block_bytes = step_bytes,
@@ -253,8 +254,9 @@ reader<record> read_folders(const paths& folders, const folder_options& options)
   const std::string name = "read_" + std::string(options.name);
   const std::size_t in_flight = std::clamp<std::size_t>(source.files->store()->limits().requests, 2,
                                                         detail::most_files_in_flight);
-  detail::stage_recipe made = *detail::recipe_of(
-      detail::indices_of(source.files) | levada::map(source, {.parallel = in_flight, .name = name}));
+  detail::stage_recipe made =
+      *detail::recipe_of(detail::indices_of(source.files) |
+                         levada::map(source, {.parallel = in_flight, .name = name}));
   made.advice = "put the files on a faster storage, or pack them into tar shards";
   made.describe_files = [source](detail::file_sizes& sizes) {
     const paths& wanted = source.files->wanted();

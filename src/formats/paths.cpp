@@ -75,8 +75,7 @@ reader<std::string> list_files(const paths& files) {
     return found->own()[static_cast<std::size_t>(index)].path;
   };
   detail::stage_recipe made = *detail::recipe_of(detail::attach_map(
-      "list_files", detail::indices_of(found),
-      detail::share_function(path_at), {}));
+      "list_files", detail::indices_of(found), detail::share_function(path_at), {}));
   made.advice = nullptr;
   made.describe_files = [found](detail::file_sizes& sizes) { return found->describe(sizes); };
   // Later stages read the files in ways of their own, so the sizes are taken before any of that.

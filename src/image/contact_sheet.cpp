@@ -5,8 +5,9 @@
 #include <cstdlib>
 #include <optional>
 
-#include <fmt/format.h>
 #include <spng.h>
+
+#include <fmt/format.h>
 
 #include <levada/base/error.hpp>
 

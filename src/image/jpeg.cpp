@@ -176,8 +176,8 @@ class jpeg_file final : public image_file {
     for (std::size_t done = 0; done < rows.height;) {
       JDIMENSION count = 0;
       library_.call([&] {
-        count =
-            jpeg_read_scanlines(&state_, &starts[done], static_cast<JDIMENSION>(rows.height - done));
+        count = jpeg_read_scanlines(&state_, &starts[done],
+                                    static_cast<JDIMENSION>(rows.height - done));
       });
       if (count == 0) {
         throw data_error("the JPEG is cut short");

@@ -2,8 +2,9 @@
 #include <new>
 #include <vector>
 
-#include <fmt/format.h>
 #include <spng.h>
+
+#include <fmt/format.h>
 
 #include <levada/base/error.hpp>
 

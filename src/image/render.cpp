@@ -76,7 +76,8 @@ void decode_upright(image_file& file, region part, std::size_t reduction, row_si
   for (std::size_t done = 0; done < part.height; done += strip_rows) {
     const pixel_rows rows = strip.all().rows(0, std::min(strip_rows, part.height - done));
     for (std::size_t x = 0; x < part.width; ++x) {
-      const pixel* const column = stored.data + ((turn.mirrors_x ? part.width - 1 - x : x) * x_step);
+      const pixel* const column =
+          stored.data + ((turn.mirrors_x ? part.width - 1 - x : x) * x_step);
       for (std::size_t y = done; y < done + rows.height; ++y) {
         rows.row(y - done)[x] = column[(turn.mirrors_y ? part.height - 1 - y : y) * y_step];
       }
@@ -90,8 +91,9 @@ void decode_upright(image_file& file, region part, std::size_t reduction, row_si
 void render(image_file& file, const framing& frame, const render_options& options, row_sink& out) {
   const std::size_t reduction = options.draft ? reduction_for(file, frame) : 1;
   const extent whole = file.upright_size();
-  const axis_weights x = weights_for(
-      after_mirror(frame.x, file.turn.mirrors_x, whole.width, reduction), options.filter, reduction);
+  const axis_weights x =
+      weights_for(after_mirror(frame.x, file.turn.mirrors_x, whole.width, reduction),
+                  options.filter, reduction);
   const axis_weights y =
       weights_for(after_mirror(frame.y, file.turn.mirrors_y, whole.height, reduction),
                   options.filter, reduction);

@@ -23,8 +23,9 @@ void check_geometry(const image_options& options) {
   const bool has_size = options.height != automatic || options.width != automatic;
   const auto check_side = [has_size](natural side, std::string_view name) {
     require_option(!has_size || side != automatic, name, "must be given, as the other side is");
-    require_option(!has_size || (side >= 1 && side <= longest_result_side), name,
-                   fmt::format("must be from 1 to {}, but is {}", longest_result_side, side.value()));
+    require_option(
+        !has_size || (side >= 1 && side <= longest_result_side), name,
+        fmt::format("must be from 1 to {}, but is {}", longest_result_side, side.value()));
   };
   check_side(options.height, "height");
   check_side(options.width, "width");

@@ -35,7 +35,8 @@ void tensor_writer::write_numbers(const pixel* row, std::size_t first,
   for (std::size_t channel = 0; channel < format_.channels(); ++channel) {
     const std::uint32_t* const numbers = &format_.numbers[channel * 256];
     const auto* const bytes = reinterpret_cast<const std::uint8_t*>(row) + channel;
-    std::byte* const out = tensor_ + ((first + (channel * (plane != 0 ? plane : 1))) * sizeof(Bits));
+    std::byte* const out =
+        tensor_ + ((first + (channel * (plane != 0 ? plane : 1))) * sizeof(Bits));
     for (std::size_t x = 0; x < width; ++x) {
       const auto bits = static_cast<Bits>(numbers[bytes[x * sizeof(pixel)]]);
       std::memcpy(out + (x * step), &bits, sizeof(bits));

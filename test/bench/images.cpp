@@ -74,8 +74,8 @@ void show_scaling(const std::string& folder, std::size_t count, std::size_t core
         [&] { runtime.block_on(sum_labels(reader | levada::take(taken / 64), &stats)); });
     const double used = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
     const auto batch = std::ranges::find(stats.stages, "batch", &levada::stage_stats::name);
-    fmt::print("  {:>7}{:>17.0f}{:>23.0f}{:>15.1f}%\n", threads, static_cast<double>(taken) / seconds,
-               used / static_cast<double>(taken) * 1e6,
+    fmt::print("  {:>7}{:>17.0f}{:>23.0f}{:>15.1f}%\n", threads,
+               static_cast<double>(taken) / seconds, used / static_cast<double>(taken) * 1e6,
                std::chrono::duration<double>(batch->busy).count() / used * 100);
     if (threads == cores) {
       fmt::print("\n{}", stats.to_string());

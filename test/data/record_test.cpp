@@ -263,7 +263,8 @@ BOOST_AUTO_TEST_CASE(setting_a_field_does_not_copy_the_large_ones) {
 }
 
 BOOST_AUTO_TEST_CASE(a_record_lets_go_of_memory_that_it_mostly_does_not_use) {
-  const record both = record().set("a", std::string(70'000, 'a')).set("b", std::string(900'000, 'b'));
+  const record both =
+      record().set("a", std::string(70'000, 'a')).set("b", std::string(900'000, 'b'));
   record in_one_block = both;
   BOOST_TEST(in_one_block.erase("b").byte_size() < 71'000U);
   BOOST_TEST(in_one_block.text("a") == both.text("a"));

@@ -58,7 +58,8 @@ BOOST_AUTO_TEST_CASE(a_part_has_the_pixels_that_it_has_in_the_whole_image) {
         part.height = 1 + random.below(size.height - part.top);
         BOOST_TEST_INFO("file " << number << " reduced by " << reduction << ", " << part.width
                                 << " x " << part.height << " at " << part.left << ", " << part.top);
-        BOOST_TEST(have_equal_colours(part_of(file, part, reduction).all(), whole.all().part(part)));
+        BOOST_TEST(
+            have_equal_colours(part_of(file, part, reduction).all(), whole.all().part(part)));
       }
     }
     ++number;
@@ -93,8 +94,12 @@ BOOST_AUTO_TEST_CASE(every_vector_width_gives_the_same_bytes) {
 }
 
 BOOST_AUTO_TEST_CASE(random_crops_have_the_areas_and_proportions_that_are_asked_for) {
-  const image_options options{.height = 8, .width = 8, .crop = crop::random, .flip = true,
-                              .area = {0.1, 0.5}, .ratio = {0.5, 2}};
+  const image_options options{.height = 8,
+                              .width = 8,
+                              .crop = crop::random,
+                              .flip = true,
+                              .area = {0.1, 0.5},
+                              .ratio = {0.5, 2}};
   constexpr int count = 4000;
   double areas = 0;
   double log_ratios = 0;
@@ -147,10 +152,11 @@ BOOST_AUTO_TEST_CASE(the_smallest_images_take_every_crop_and_filter) {
 }
 
 BOOST_AUTO_TEST_CASE(a_file_that_is_cut_anywhere_fails_whatever_the_crop) {
-  const image_options tiny_part{.height = 2, .width = 2, .crop = crop::random, .area = {0.01, 0.02}};
+  const image_options tiny_part{
+      .height = 2, .width = 2, .crop = crop::random, .area = {0.01, 0.02}};
   for (const std::string& file : every_kind(20, 40)) {
     const std::size_t end = file.size() - (file[1] == 'P' ? 4 : 0);  // All PNGs end alike.
-    for (std::size_t size = 0; size < end; size += size + 40 > end ? 1 : 23) {
+    for (std::size_t size = 0; size<end; size += size + 40> end ? 1 : 23) {
       BOOST_TEST_INFO(size << " of " << file.size() << " bytes of " << file.substr(1, 3));
       BOOST_TEST(failure_of(file.substr(0, size), tiny_part, size) != "no error");
     }

@@ -34,7 +34,8 @@ std::string message_from(const Work& work) {
 }
 
 inline void expect_words(const std::string& message, std::string_view words) {
-  BOOST_TEST(message.find(words) != message.npos, '"' << message << "\" must have \"" << words << '"');
+  BOOST_TEST(message.find(words) != message.npos,
+             '"' << message << "\" must have \"" << words << '"');
 }
 
 }  // namespace levada::test::images

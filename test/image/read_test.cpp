@@ -15,9 +15,9 @@ using names = std::vector<std::string>;
 namespace {
 
 /// Each file holds its own name.
-const names tree{"cat/2.JPG",     "cat/10.png",      "cat/young/1.jpeg", "cat/z.WebP",
-                 "cat-2/1.jpg",   "Dog/a/b/c/1.Jpg", "cat/notes.txt",    "cat/.hidden.jpg",
-                 ".cache/1.jpg",  "cat/.old/1.jpg",  "docs/index.html",  "README"};
+const names tree{"cat/2.JPG",    "cat/10.png",      "cat/young/1.jpeg", "cat/z.WebP",
+                 "cat-2/1.jpg",  "Dog/a/b/c/1.Jpg", "cat/notes.txt",    "cat/.hidden.jpg",
+                 ".cache/1.jpg", "cat/.old/1.jpg",  "docs/index.html",  "README"};
 
 constexpr std::string_view listing =
     "0 Dog/a/b/c/1.Jpg; 1 cat/10.png; 1 cat/2.JPG; 1 cat/z.WebP; 1 cat/young/1.jpeg; "
@@ -145,8 +145,8 @@ BOOST_AUTO_TEST_CASE(a_file_that_has_changed_or_gone_since_the_listing_fails_alo
   std::filesystem::remove(folder / "train/cat/z.WebP");
   names errors;
   const auto note = [&](const std::exception& failure) { errors.emplace_back(failure.what()); };
-  BOOST_TEST(levada::runtime().block_on(levada::collect(files | levada::skip_errors(note))).size() ==
-             4U);
+  BOOST_TEST(
+      levada::runtime().block_on(levada::collect(files | levada::skip_errors(note))).size() == 4U);
   BOOST_TEST_REQUIRE(errors.size() == 2U);
   expect_words(errors[0], "cat/10.png");
   expect_words(errors[1], "cat/z.WebP");

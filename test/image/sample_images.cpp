@@ -43,7 +43,9 @@ std::string jpeg(std::size_t width, std::size_t height, const jpeg_form& form) {
   state.image_width = static_cast<JDIMENSION>(width);
   state.image_height = static_cast<JDIMENSION>(height);
   state.input_components = form.channels;
-  state.in_color_space = form.channels == 1 ? JCS_GRAYSCALE : form.channels == 3 ? JCS_RGB : JCS_CMYK;
+  state.in_color_space = form.channels == 1   ? JCS_GRAYSCALE
+                         : form.channels == 3 ? JCS_RGB
+                                              : JCS_CMYK;
   jpeg_set_defaults(&state);
   state.comp_info[0].h_samp_factor = form.across;
   state.comp_info[0].v_samp_factor = form.down;
@@ -115,20 +117,19 @@ std::string exif_with(int orientation) {
 std::vector<std::string> every_kind(std::size_t width, std::size_t height) {
   std::vector<std::string> files{webp(width, height), webp(width, height, true)};
   const std::string turned = exif_with(6);
-  for (const jpeg_form& form :
-       std::vector<jpeg_form>{{},
-                              {.across = 1, .down = 1},
-                              {.across = 2, .down = 1},
-                              {.across = 1, .down = 2},
-                              {.across = 4, .down = 1},
-                              {.across = 4, .down = 2},
-                              {.channels = 1, .across = 1, .down = 1},
-                              {.channels = 1},
-                              {.channels = 4},
-                              {.progressive = true},
-                              {.across = 1, .down = 2, .progressive = true},
-                              {.restart_rows = 1},
-                              {.exif = turned}}) {
+  for (const jpeg_form& form : std::vector<jpeg_form>{{},
+                                                      {.across = 1, .down = 1},
+                                                      {.across = 2, .down = 1},
+                                                      {.across = 1, .down = 2},
+                                                      {.across = 4, .down = 1},
+                                                      {.across = 4, .down = 2},
+                                                      {.channels = 1, .across = 1, .down = 1},
+                                                      {.channels = 1},
+                                                      {.channels = 4},
+                                                      {.progressive = true},
+                                                      {.across = 1, .down = 2, .progressive = true},
+                                                      {.restart_rows = 1},
+                                                      {.exif = turned}}) {
     files.push_back(jpeg(width, height, form));
   }
   for (const png_form& form : std::vector<png_form>{

@@ -32,7 +32,8 @@ std::string write_photos(const temporary_folder& folder, int bad_every = 100) {
 
 std::string failure_with(const record& row, const image_options& options = {}) {
   return message_from<levada::data_error>([&] {
-    return levada::detail::images::decode_record({"data", options}, row, levada::random_generator(0));
+    return levada::detail::images::decode_record({"data", options}, row,
+                                                 levada::random_generator(0));
   });
 }
 
@@ -126,7 +127,8 @@ BOOST_AUTO_TEST_CASE(an_error_names_the_key_that_each_format_has) {
   const std::vector<std::string> listed{"b.jpg"};
   expect_words(failure_with(with_file("", record().set("__key__", "n01/7"))), "n01/7: column");
   expect_words(failure_with(with_file("", record().set("image.path", "a.jpg"))), "a.jpg: column");
-  expect_words(failure_with(with_file("", record().set("image/filename", listed))), "b.jpg: column");
+  expect_words(failure_with(with_file("", record().set("image/filename", listed))),
+               "b.jpg: column");
   expect_words(failure_with(with_file("", record().set("id", std::int64_t{4}))), "id 4: column");
   expect_words(failure_with(with_file("").set_null("data")), "must have a value, but is null");
 }

@@ -112,10 +112,18 @@ BOOST_AUTO_TEST_CASE(images_keep_their_crops_and_pixels_and_resume_their_checkpo
     return read_images(folder.path()) | permute({.seed = 4}) | decode_image("data", options) |
            map(pixels);
   };
-  const image_options random{.height = 12, .width = 20, .crop = crop::random, .flip = true,
-                             .flip_vertically = true, .seed = 4, .area = {0.2, 1}};
-  const image_options centre{.height = 20, .width = 12, .crop = crop::centre,
-                             .filter = resize_filter::bicubic, .colour = colour::grey};
+  const image_options random{.height = 12,
+                             .width = 20,
+                             .crop = crop::random,
+                             .flip = true,
+                             .flip_vertically = true,
+                             .seed = 4,
+                             .area = {0.2, 1}};
+  const image_options centre{.height = 20,
+                             .width = 12,
+                             .crop = crop::centre,
+                             .filter = resize_filter::bicubic,
+                             .colour = colour::grey};
   check_passes({{"random crops", decoded(random)}, {"centre crops", decoded(centre)}},
                stored("images.checkpoints"));
 }

@@ -13,7 +13,9 @@
 namespace levada::detail {
 
 file_list::file_list(paths wanted, arrangement arrange)
-    : wanted_(std::move(wanted)), arrange_(std::move(arrange)), store_(paths_access::storage_of(wanted_)) {
+    : wanted_(std::move(wanted)),
+      arrange_(std::move(arrange)),
+      store_(paths_access::storage_of(wanted_)) {
   if (wanted_.entries().empty()) {
     throw usage_error("a list of paths must have an entry, but is empty");
   }

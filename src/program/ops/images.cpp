@@ -16,11 +16,12 @@ namespace {
 program_value read_image_folders(op_call& call) {
   const auto endings = items_in<std::string>(call, "endings");
   const auto classes = items_in<std::string>(call, "classes");
-  return levada::read_images(paths_in(call), {.endings = endings,
-                                              .classes = classes,
-                                              .class_depth = count_in(call, "class_depth"),
-                                              .direct = flag_in(call, "direct"),
-                                              .max_record_bytes = count_in(call, "max_record_bytes")});
+  return levada::read_images(paths_in(call),
+                             {.endings = endings,
+                              .classes = classes,
+                              .class_depth = count_in(call, "class_depth"),
+                              .direct = flag_in(call, "direct"),
+                              .max_record_bytes = count_in(call, "max_record_bytes")});
 }
 
 /// A single number stands for all.
@@ -111,8 +112,8 @@ void add_image_ops(op_table& table) {
         {"deviation", numbers, "For each channel, what they are then divided by"},
         {"area", numbers, "The least and most of the area in a random crop (0.08 and 1)"},
         {"ratio", numbers, "Its least and most width over height (3/4 and 4/3)"},
-        {"centre_fraction", attribute_type::number, "How much of the shorter side a centre crop keeps",
-         usual.centre_fraction},
+        {"centre_fraction", attribute_type::number,
+         "How much of the shorter side a centre crop keeps", usual.centre_fraction},
         {"orient", attribute_type::flag, "Turns an image upright, as its EXIF data says", true},
         off_by_default("draft", "Decodes a large JPEG at a smaller scale, which is faster"),
         {"mask", text, "Another column, decoded as indices with the same crop and flips"},
