@@ -1,5 +1,7 @@
 // EXIF data, and whole image files under options that their last bytes choose.
 
+#include <isa-l/crc.h>
+
 #include <levada/base/error.hpp>
 
 #include "fuzz/targets.hpp"
@@ -21,6 +23,20 @@ std::vector<std::string> exif_seeds() {
   return {test::images::exif_with(6), "II*\0\x08\0\0\0\x01\0\x12\x01\x04\0\x01\0\0\0\x03\0\0\0"s};
 }
 
+/// Otherwise no change to a PNG would get past the checksum of its chunk.
+std::string with_png_checksums(std::string file) {
+  auto* const bytes = reinterpret_cast<unsigned char*>(file.data());
+  for (std::size_t at = 8; file.starts_with("\x89PNG") && at + 12 <= file.size();) {
+    const std::size_t end = at + 8 + (std::size_t{bytes[at + 2]} << 8U) + bytes[at + 3];
+    if (end + 4 <= file.size()) {
+      const std::uint32_t sum = __builtin_bswap32(crc32_gzip_refl(0, bytes + at + 4, end - at - 4));
+      std::memcpy(bytes + end, &sum, 4);
+    }
+    at = end + 4;
+  }
+  return file;
+}
+
 void run_image(std::string_view input) {
   const std::size_t size = input.size() - std::min<std::size_t>(input.size(), 2);
   random_generator random(detail::digest(input.substr(size)));
@@ -40,7 +56,8 @@ void run_image(std::string_view input) {
     options.type = dtype::float16;
   }
   const detail::image_settings settings("data", options);
-  const record row = record().set("data", std::as_bytes(std::span(input.substr(0, size))));
+  const std::string file = with_png_checksums(std::string(input.substr(0, size)));
+  const record row = record().set("data", std::as_bytes(std::span(file)));
   const auto result = [&] {
     try {
       return detail::images::decode_record(settings, row, random);
