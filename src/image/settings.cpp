@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 
 #include <levada/base/error.hpp>
+#include <levada/base/random.hpp>
 
 namespace levada::detail {
 namespace {

@@ -44,7 +44,8 @@ levada::task<std::uint64_t> sum_labels(levada::reader<levada::record_batch> read
   auto batches = reader.open();
   while (const auto batch = co_await batches.next()) {
     const auto labels = (*batch)["label"].values<std::int64_t>();
-    sum += std::accumulate(labels.begin(), labels.end(), labels.size());
+    sum += static_cast<std::uint64_t>(
+        std::accumulate(labels.begin(), labels.end(), std::ssize(labels)));
   }
   if (stats != nullptr) {
     *stats = batches.stats();
@@ -61,10 +62,10 @@ levada::reader<levada::record_batch> training_batches(const std::string& folder,
          levada::batch(64);
 }
 
-/// `batch` is the busiest stage that has only one task.
+/// The busiest task that has no parallel calls is the consumer's, which also makes the batches.
 void show_scaling(const std::string& folder, std::size_t count, std::size_t cores) {
   const auto reader = training_batches(folder);
-  fmt::print("\nscaling\n  threads  images a second  processor us an image  share of batch\n");
+  fmt::print("\nscaling\n  threads  images a second  processor us an image    serial share\n");
   for (std::size_t threads = 1;; threads = std::min(2 * threads, cores)) {
     const std::size_t taken = count / cores * threads;
     levada::runtime runtime({.threads = threads});
@@ -74,9 +75,10 @@ void show_scaling(const std::string& folder, std::size_t count, std::size_t core
         [&] { runtime.block_on(sum_labels(reader | levada::take(taken / 64), &stats)); });
     const double used = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
     const auto batch = std::ranges::find(stats.stages, "batch", &levada::stage_stats::name);
+    const std::chrono::duration<double> serial = batch->busy + stats.stages.back().busy;
     fmt::print("  {:>7}{:>17.0f}{:>23.0f}{:>15.1f}%\n", threads,
                static_cast<double>(taken) / seconds, used / static_cast<double>(taken) * 1e6,
-               std::chrono::duration<double>(batch->busy).count() / used * 100);
+               serial.count() / used * 100);
     if (threads == cores) {
       fmt::print("\n{}", stats.to_string());
       return;
