@@ -125,7 +125,9 @@ int main(int argc, char** argv) {
                 {{"Levada", own_pass({})},
                  {"PyTorch", pass_of(torch, "torchvision", "torch"), 1.8, 2.5},
                  {"DALI on the CPU", pass_of(dali, "nvidia.dali", "dali"), 1.8, 2.5},
-                 {"tf.data", pass_of(tensorflow, "tensorflow", "tensorflow"), 1.8, 2.5},
+                 {"tf.data", pass_of(tensorflow, "tensorflow", "tensorflow"), 1.8, 2.5}});
+  suite.compare({"the same, beside Pillow", count, 3},
+                {{"Levada", own_pass({})},
                  {"PyTorch with Pillow", pass_of(torch, "torchvision", "pillow"), 1.8, 2.5}});
   suite.compare({"other options", count, 3},
                 {{"Levada", own_pass({})},
