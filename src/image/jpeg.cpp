@@ -2,7 +2,10 @@
 #include <array>
 #include <csetjmp>
 #include <cstdio>
+#include <map>
 #include <new>
+#include <optional>
+#include <vector>
 
 // clang-format off
 #include <jpeglib.h>
@@ -13,6 +16,7 @@
 
 #include <levada/base/error.hpp>
 
+#include "image/huffman.hpp"
 #include "image/image_file.hpp"
 
 namespace levada::detail::images {
@@ -20,6 +24,13 @@ namespace {
 
 /// Each scan of a progressive JPEG takes a pass over the image. Encoders write about ten.
 constexpr int most_scans = 500;
+
+/// How libjpeg's `jpeg_entropy_decoder` starts, in every version since 6b. Not every distribution
+/// installs the header that has it.
+struct entropy_methods {
+  void (*start_pass)(j_decompress_ptr);
+  boolean (*decode_mcu)(j_decompress_ptr, JBLOCKROW*);
+};
 
 /// libjpeg's state. It reports a failure by a jump, which `call` turns into an exception.
 class jpeg_library {
@@ -46,9 +57,42 @@ class jpeg_library {
     work();
   }
 
+  /// Puts a `scan_decoder` in place of libjpeg's own, if the file has one sequential scan. It must
+  /// follow `jpeg_start_decompress`, which checks the tables and supplies any that are missing.
+  void take_over_scan(std::string_view scan) {
+    if (state.progressive_mode != 0 || state.arith_code != 0 || state.Ss != 0 ||
+        state.data_precision != 8 || jpeg_has_multiple_scans(&state) != 0) {
+      return;
+    }
+    std::vector<scan_decoder::block_coding> unit;
+    for (const int number : std::span(state.MCU_membership, state.blocks_in_MCU)) {
+      const jpeg_component_info& component = *state.cur_comp_info[number];
+      unit.push_back({&table_for(state.dc_huff_tbl_ptrs[component.dc_tbl_no]),
+                      &table_for(state.ac_huff_tbl_ptrs[component.ac_tbl_no]),
+                      static_cast<std::size_t>(number)});
+    }
+    scan_.emplace(scan, std::move(unit), state.restart_interval);
+    reinterpret_cast<entropy_methods*>(state.entropy)->decode_mcu = decode_unit;
+  }
+
   jpeg_decompress_struct state{};
 
  private:
+  const huffman_table& table_for(const JHUFF_TBL* stored) {
+    return tables_.try_emplace(stored, std::span(stored->bits).subspan<1>(), stored->huffval)
+        .first->second;
+  }
+
+  static boolean decode_unit(j_decompress_ptr own, JBLOCKROW* blocks) {
+    auto* const common = reinterpret_cast<j_common_ptr>(own);
+    const scan_fault fault = of(common).scan_->decode_unit(blocks);
+    if (fault != scan_fault::none) {
+      own->err->msg_code = fault == scan_fault::bad_code ? JWRN_HUFF_BAD_CODE : JWRN_HIT_MARKER;
+      jump_out(common);
+    }
+    return TRUE;
+  }
+
   static jpeg_library& of(j_common_ptr common) {
     return *static_cast<jpeg_library*>(common->client_data);
   }
@@ -88,6 +132,8 @@ class jpeg_library {
   jpeg_error_mgr errors_{};
   jpeg_progress_mgr progress_{};
   std::jmp_buf jump_{};
+  std::map<const JHUFF_TBL*, huffman_table> tables_;
+  std::optional<scan_decoder> scan_;
 };
 
 /// The inks are stored inverted, as Adobe's programs write them.
@@ -117,8 +163,8 @@ class jpeg_file final : public image_file {
       refuse_colours("JPEG");
     }
     // Decoding stops below the crop. So that a cut file fails whatever the crop, look for its end.
-    const std::string_view scans = bytes.substr(bytes.size() - state_.src->bytes_in_buffer);
-    if (scans.rfind("\xff\xd9") == scans.npos) {
+    scans_ = bytes.substr(bytes.size() - state_.src->bytes_in_buffer);
+    if (scans_.rfind("\xff\xd9") == scans_.npos) {
       throw data_error("the JPEG is cut short");
     }
     size = {state_.image_width, state_.image_height};
@@ -139,6 +185,7 @@ class jpeg_file final : public image_file {
     state_.scale_denom = static_cast<unsigned>(reduction);
     state_.scale_num = 1;
     library_.call([this] { jpeg_start_decompress(&state_); });
+    library_.take_over_scan(scans_);
     const std::size_t left = crop_columns(part);
     library_.call([&] { jpeg_skip_scanlines(&state_, static_cast<JDIMENSION>(part.top)); });
 
@@ -188,6 +235,7 @@ class jpeg_file final : public image_file {
 
   jpeg_library library_;
   jpeg_decompress_struct& state_ = library_.state;
+  std::string_view scans_;
 };
 
 }  // namespace

@@ -13,6 +13,7 @@ if has_image
     'decode.cpp',
     'exif.cpp',
     'framing.cpp',
+    'huffman.cpp',
     'image_file.cpp',
     'jpeg.cpp',
     'png.cpp',
