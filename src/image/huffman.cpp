@@ -52,7 +52,8 @@ huffman_table::huffman_table(std::span<const std::uint8_t, 16> counts,
 huffman_table::entry huffman_table::find_long(std::uint32_t bits) const noexcept {
   for (unsigned length = short_bits + 1; length <= 16; ++length) {
     if (bits < code_ends_[length]) {
-      return in_order_[entry_ends_[length - 1] + ((bits - code_ends_[length - 1]) >> (16 - length))];
+      return in_order_[entry_ends_[length - 1] +
+                       ((bits - code_ends_[length - 1]) >> (16 - length))];
     }
   }
   // It ends the block, where the fault is noticed.

@@ -66,6 +66,15 @@ BOOST_AUTO_TEST_CASE(a_part_has_the_pixels_that_it_has_in_the_whole_image) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(our_huffman_decoder_agrees_with_libjpegs_for_progressive_files) {
+  for (jpeg_form form : std::vector<jpeg_form>{
+           {}, {.across = 4}, {.channels = 1}, {.channels = 4}, {.restart_rows = 1}}) {
+    const record sequential = decoded(jpeg(130, 170, form));
+    form.progressive = true;
+    BOOST_TEST((sequential == decoded(jpeg(130, 170, form))));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(every_vector_width_gives_the_same_bytes) {
   const std::string file = png(157, 93);
   const auto results = [&] {
@@ -167,6 +176,12 @@ BOOST_AUTO_TEST_CASE(a_file_that_is_cut_anywhere_fails_whatever_the_crop) {
 BOOST_AUTO_TEST_CASE(damage_that_would_make_pixels_up_is_an_error) {
   std::string file = jpeg(64, 64);
   expect_words(failure_of(file.erase(file.size() - 900, 800)), "premature end of data segment");
+  file = jpeg(64, 64);
+  file.replace(file.size() - 900, 12, std::string_view("\xff\0\xff\0\xff\0\xff\0\xff\0\xff\0", 12));
+  expect_words(failure_of(file), "bad Huffman code");
+  file = jpeg(64, 64, {.restart_rows = 1});
+  const std::size_t interval = file.find("\xff\xd0");
+  expect_words(failure_of(file.erase(interval, file.find("\xff\xd1") - interval)), "premature end");
   file = png(64, 64);
   file[file.size() - 14] ^= 1;  // In the checksum of its pixels.
   expect_words(failure_of(file), "the PNG cannot be decoded");

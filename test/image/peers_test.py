@@ -99,6 +99,17 @@ def every_kind() -> dict[str, bytes]:
         "several JPEGs in one": saved(colours, "MPO", save_all=True, append_images=[noise(9, 9)]),
         "PNG with a transparent colour": saved(colours, transparency=colours.getpixel((0, 0))),
     }
+    for quality, optimize in ((1, False), (100, False), (100, True)):
+        for name, image in (("noise", colours), ("smooth", smooth(37, 21))):
+            files[f"JPEG of {name} {quality=} {optimize=}"] = saved(
+                image, "JPEG", quality=quality, optimize=optimize
+            )
+    plain = saved(colours, "JPEG")
+    tables, scan = plain.index(b"\xff\xc4"), plain.index(b"\xff\xda")
+    files["JPEG from a video, without Huffman tables"] = plain[:tables] + plain[scan:]
+    files["JPEG with spare bytes before its markers"] = files["JPEG with restarts"].replace(
+        b"\xff\xd1", b"\1\2\xff\xff\xff\xd1"
+    )
     inks = bytearray(files["CMYK JPEG"])
     inks[inks.index(b"Adobe") + 11] = 2
     files["YCCK JPEG"] = bytes(inks)
