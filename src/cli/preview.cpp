@@ -28,29 +28,34 @@ void refuse_reading_options(const settings& given, std::string_view input) {
   }
 }
 
-reader<record> images_in(const paths& folders) {
+task<reader<record>> images_in(paths folders) {
+  folder_options options;
   try {
-    return levada::read_images(folders);
-  } catch (const data_error&) {  // Some are in no class folder, so none gets a label.
-    return levada::read_images(folders, {.class_depth = 0});
+    co_await levada::image_classes(folders, options);
+  } catch (const data_error&) {
+    options.class_depth = 0;  // Some are in no class folder, so none gets a label.
   }
+  co_return levada::read_images(folders, options);
 }
 
 /// A folder holds images. So does a file whose name tells no other format.
-reader<record> records_to_preview(const invocation& call) {
-  const std::string& first = call.operands.front();
-  const bool has_format = call.given.has("format") || detail::format_of_path(first) != nullptr;
-  if (std::error_code gone; !has_format && (first.ends_with('/') || first.ends_with(".zip") ||
-                                            std::filesystem::is_directory(first, gone))) {
-    refuse_reading_options(call.given, "a folder");
-    return images_in(call.operands);
+task<reader<record>> records_to_preview(invocation call) {
+  const std::string first = call.operands.front();
+  if (!call.given.has("format") && detail::format_of_path(first) == nullptr) {
+    const paths named(call.operands);
+    if (std::error_code gone; first.ends_with('/') || first.ends_with(".zip") ||
+                              std::filesystem::is_directory(first, gone)) {
+      refuse_reading_options(call.given, "a folder");
+      co_return co_await images_in(named);
+    }
+    detail::file_list files(named);
+    co_await files.list();
+    if (detail::format_of_path(files.all().front().path) == nullptr) {
+      call.given.set("format", std::string("files"));
+    }
   }
-  invocation reading = call;
-  if (!has_format &&
-      detail::format_of_path(detail::file_list(call.operands).all().front().path) == nullptr) {
-    reading.given.set("format", std::string("files"));
-  }
-  return input_of(reading).read(reading.given);
+  const detail::named_input input = co_await input_of(call);
+  co_return input.read(call.given);
 }
 
 task<reader<record>> output_of_program(const invocation& call) {
@@ -79,7 +84,7 @@ task<void> run_preview(const invocation& call) {
   } else if (call.given.has("set")) {
     throw usage_error("--set needs --program");
   } else {
-    source = records_to_preview(call);
+    source = co_await records_to_preview(call);
   }
   const error_tally errors(call.given);
   const reader<record> first = errors.records_of(*source) | levada::take(count("take", 32));

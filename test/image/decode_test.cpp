@@ -175,7 +175,7 @@ BOOST_AUTO_TEST_CASE(a_file_that_is_cut_anywhere_fails_whatever_the_crop) {
 
 BOOST_AUTO_TEST_CASE(damage_that_would_make_pixels_up_is_an_error) {
   std::string file = jpeg(64, 64);
-  expect_words(failure_of(file.erase(file.size() - 900, 800)), "premature end of data segment");
+  expect_words(failure_of(file.erase(file.size() - 802, 800)), "premature end of data segment");
   file = jpeg(64, 64);
   file.replace(file.size() - 900, 12, std::string_view("\xff\0\xff\0\xff\0\xff\0\xff\0\xff\0", 12));
   expect_words(failure_of(file), "bad Huffman code");

@@ -11,7 +11,7 @@ for name in train/cat/1 train/dog/1 validation/dog/1; do
 done
 head -c 100 "$image" | tee "$folder/train/dog/2.png" >"$folder/validation/dog/2.png"
 
-"$1" "$folder/train" "$folder/validation" >"$folder/output" 2>"$folder/errors"
+"$(realpath "$1")" "$folder/train" "$folder/validation" >"$folder/output" 2>"$folder/errors"
 diff - "$folder/output" <<'END'
 epoch 0: 3 images in 451584 bytes, of which 1 are bad
 epoch 1: 3 images in 451584 bytes, of which 1 are bad
