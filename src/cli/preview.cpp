@@ -18,35 +18,25 @@
 namespace levada::cli {
 namespace {
 
-void refuse_reading_options(const settings& given, std::string_view input) {
-  for (const detail::format_entry& format : detail::format_catalog()) {
-    for (const option_entry& each : format.read_options) {
-      if (given.has(each.name)) {
-        throw usage_error(fmt::format("{} does not apply to {}", flag_for(each.name), input));
-      }
-    }
-  }
-}
-
-task<reader<record>> images_in(paths folders) {
-  folder_options options;
+task<reader<record>> images_in(paths folders, settings given) {
+  const detail::format_entry& format = detail::image_folders_entry();
+  detail::refuse_foreign_options(given, format, nullptr);
   try {
-    co_await levada::image_classes(folders, options);
+    co_await levada::image_classes(folders);
   } catch (const data_error&) {
-    options.class_depth = 0;  // Some are in no class folder, so none gets a label.
+    given.set("class_depth", std::uint64_t{0});  // Some are in no class folder: no labels, then.
   }
-  co_return levada::read_images(folders, options);
+  co_return format.read(folders, given);
 }
 
 /// A folder holds images. So does a file whose name tells no other format.
 task<reader<record>> records_to_preview(invocation call) {
   const std::string first = call.operands.front();
   if (!call.given.has("format") && detail::format_of_path(first) == nullptr) {
-    const paths named(call.operands);
+    const paths named = detail::on_chosen_storage(call.operands, call.given);
     if (std::error_code gone; first.ends_with('/') || first.ends_with(".zip") ||
                               std::filesystem::is_directory(first, gone)) {
-      refuse_reading_options(call.given, "a folder");
-      co_return co_await images_in(named);
+      co_return co_await images_in(named, call.given);
     }
     detail::file_list files(named);
     co_await files.list();
@@ -62,7 +52,9 @@ task<reader<record>> output_of_program(const invocation& call) {
   if (call.operands.size() != 1) {
     throw usage_error(fmt::format("--program takes one file, but has {}", call.operands.size()));
   }
-  refuse_reading_options(call.given, "a program");
+  detail::format_entry without_options;
+  without_options.name = "a program";
+  detail::refuse_foreign_options(call.given, without_options, nullptr);
   const program_value last = co_await last_value_of_program(call);
   if (last.is(program_type::batch_reader)) {
     co_return last.as<reader<record_batch>>() | levada::unbatch();

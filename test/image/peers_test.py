@@ -336,7 +336,7 @@ class Images(unittest.TestCase):
         legend = self.levada("preview", "photos", "-o", "other.png")
         self.assertIn("row 1, column 2: photos/bee/1.PNG, label 1\n", legend)
         self.assertIn("2.png, label 1: the image must be a JPEG, PNG or WebP, but is HTML", legend)
-        self.assertIn("to a folder", self.levada("preview", "photos", "--columns", "a", status=2))
+        self.assertIn("not apply", self.levada("preview", "photos", "--columns", "a", status=2))
         images[0].save(self.folder / "photos/cover.png")
         self.assertIn(": photos/cover.png\n", self.levada("preview", "photos", "--overwrite"))
         (self.folder / "a.csv").write_text("a,b\n1,2\n")

@@ -13,6 +13,7 @@
 #include <levada/formats/npy.hpp>
 #include <levada/formats/tar.hpp>
 #include <levada/formats/tfrecord.hpp>
+#include <levada/image/read.hpp>
 #include <levada/parquet/read.hpp>
 #include <levada/parquet/write.hpp>
 
@@ -55,6 +56,10 @@ void for_each_option(Options& options, Visit visit) {
   LEVADA_OPTION(shuffle_files, flag, "Read the row groups of all files in a random order")
   LEVADA_OPTION(shuffle_seed, count, "With the epoch, it decides that order (0)")
   LEVADA_OPTION(folder_columns, flag, "Folders that are named as KEY=VALUE give columns")
+
+  LEVADA_OPTION(endings, texts, "Read the files whose names end so (JPEG, PNG and WebP)")
+  LEVADA_OPTION(classes, texts, "The classes in the order of their labels (all, sorted)")
+  LEVADA_OPTION(class_depth, count, "The levels of folders in a class's name; 0 for no labels (1)")
 
   LEVADA_OPTION(header_bytes, size, "Pass over this much at the start of each file (0)")
   LEVADA_OPTION(big_endian, flag, "The numbers have their highest byte first")
@@ -219,6 +224,7 @@ format_entry parquet_format_entry() {
                                          {".parquet", ".parq", ".pq"}, read_parquet, read_parquet),
                {"compression", "separate_lists"});
   entry.output = &parquet_format;
+  entry.always_indexed = true;
   std::erase_if(entry.write_options,
                 [](const option_entry& each) { return each.name == "seekable"; });
   return entry;
@@ -299,6 +305,17 @@ std::span<const format_entry> format_catalog() {
                              read_files),
   });
   return catalog;
+}
+
+const format_entry& image_folders_entry() {
+  static const format_entry entry = [] {
+    format_entry made = readable<folder_options>(
+        "images", "the images in class folders, a record of path, label and data for each", {},
+        read_images);
+    made.always_indexed = true;
+    return with_remote_options({std::move(made)}).front();
+  }();
+  return entry;
 }
 
 bool option_affects_output(std::string_view name) noexcept {

@@ -33,6 +33,8 @@ struct format_entry {
   std::vector<option_entry> write_options = {};
   /// A format whose files it reads too. A file with one of its own endings is written in that.
   std::string_view narrower = {};
+  /// Its reader is indexed without being asked, and so takes no pipe.
+  bool always_indexed = false;
 
   /// For `write_reader` or `write_stream`. Looks only at `write_options`, and touches no file.
   /// Throws `usage_error` for a bad value.
@@ -43,6 +45,9 @@ std::span<const format_entry> format_catalog();
 
 /// `files`, on a storage with the options in `given` if they are URLs.
 paths on_chosen_storage(const paths& files, const settings& given);
+
+/// `read_images`. It is not in the catalog, as it takes folders rather than files.
+const format_entry& image_folders_entry();
 
 /// Null if there is none.
 const format_entry* format_named(std::string_view name);

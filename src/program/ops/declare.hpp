@@ -8,7 +8,6 @@
 #include <vector>
 
 #include <levada/base/natural.hpp>
-#include <levada/formats/paths.hpp>
 
 #include "program/op_entry.hpp"
 
@@ -42,10 +41,6 @@ std::vector<T> items_in(const op_call& call, std::string_view name) {
 /// The position of a text attribute among `choices`.
 std::size_t choice_in(const op_call& call, std::string_view name,
                       const std::vector<std::string_view>& choices);
-
-/// What every op that finds files declares, and the files that a call names by those.
-std::vector<attribute_declaration> path_attributes();
-paths paths_in(const op_call& call);
 
 enum class columns_are : bool { changed, kept };
 

@@ -86,13 +86,29 @@ std::optional<settings> settings_in(const static_call& call,
   return complete ? std::optional(std::move(given)) : std::nullopt;
 }
 
+paths paths_in(const op_call& call) {
+  paths all(items_in<std::string>(call, "paths"));
+  if (!flag_in(call, "shard_files")) {
+    return all;
+  }
+  const process_rank mine = rank_from_environment();
+  return all.shard(mine.rank, mine.world);
+}
+
+std::vector<attribute_declaration> path_attributes() {
+  return {
+      needed("paths", attribute_type::texts, "Paths, globs or brace ranges; - is standard input"),
+      off_by_default("shard_files",
+                     "Takes only this rank's share of the files, as the launcher tells")};
+}
+
 /// The files need not be there yet, so the options are tried on one that always is.
 void infer_read(const format_entry& format, const static_call& call, facts& output) {
   const std::optional<settings> given = settings_in(call, format.read_options);
   if (!given) {
     return;
   }
-  if (!given->get<bool>("indexed") && format.name != "parquet") {  // Which is always indexed.
+  if (!given->get<bool>("indexed") && !format.always_indexed) {
     static_cast<void>(format.read("/dev/null", *given));
     output.known = empty_reader(program_type::record_reader).as<reader<record>>() |
                    levada::filter([](const record& /*each*/) { return true; });  // Not indexed.
@@ -157,27 +173,12 @@ program_value list_paths(op_call& call) {
 
 }  // namespace
 
-paths paths_in(const op_call& call) {
-  paths all(items_in<std::string>(call, "paths"));
-  if (!flag_in(call, "shard_files")) {
-    return all;
-  }
-  const process_rank mine = rank_from_environment();
-  return all.shard(mine.rank, mine.world);
-}
-
-std::vector<attribute_declaration> path_attributes() {
-  return {
-      needed("paths", attribute_type::texts, "Paths, globs or brace ranges; - is standard input"),
-      off_by_default("shard_files",
-                     "Takes only this rank's share of the files, as the launcher tells")};
-}
-
 void add_file_ops(op_table& table) {
   table.heading = "Reading";
   for (const format_entry& each : format_catalog()) {
     add_reader(table, each);
   }
+  add_reader(table, image_folders_entry());
   table.add({.declared = {"list_files", "Gives a record for each file, with its path.",
                           path_attributes(), program_type::none, program_type::record_reader},
              .plain = list_paths,

@@ -1,28 +1,16 @@
-// Reading and decoding images.
+// Decoding images.
 
 #include <algorithm>
 
 #include <fmt/format.h>
 
 #include <levada/image/decode.hpp>
-#include <levada/image/read.hpp>
 
 #include "program/ops/declare.hpp"
 #include "program/words.hpp"
 
 namespace levada::detail::programs {
 namespace {
-
-program_value read_image_folders(op_call& call) {
-  const auto endings = items_in<std::string>(call, "endings");
-  const auto classes = items_in<std::string>(call, "classes");
-  return levada::read_images(paths_in(call),
-                             {.endings = endings,
-                              .classes = classes,
-                              .class_depth = count_in(call, "class_depth"),
-                              .direct = flag_in(call, "direct"),
-                              .max_record_bytes = count_in(call, "max_record_bytes")});
-}
 
 /// A single number stands for all.
 template <std::size_t Count>
@@ -77,21 +65,6 @@ void add_image_ops(op_table& table) {
   using enum attribute_type;
   const auto records = program_type::record_reader;
   table.heading = "Images";
-
-  op_declaration reading{"read_images",
-                         "Reads the images in class folders, a record of path, label and data for "
-                         "each.",
-                         path_attributes(), program_type::none, records};
-  reading.attributes.front().help = "The folders that hold the class folders";
-  reading.attributes.insert(
-      reading.attributes.end(),
-      {{"endings", texts, "Read the files whose names end so; by default JPEG, PNG and WebP"},
-       {"classes", texts, "The classes in the order of their labels; by default all, sorted"},
-       {"class_depth", count, "The levels of folders in a class's name; 0 for no labels", 1},
-       tuning(off_by_default("direct", "Bypass the page cache")),
-       tuning({"max_record_bytes", count, "The largest file", default_max_record_bytes})});
-  table.add({.declared = std::move(reading), .plain = read_image_folders, .finds_files = true});
-
   const image_options usual;
   add_stage(
       table,
