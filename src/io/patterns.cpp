@@ -116,7 +116,8 @@ class pattern_tally {
 
   void finish() const {
     if (!matched_) {
-      throw_not_found(std::string(without_query(pattern_)) + ": the pattern matches no file", ENOENT);
+      throw_not_found(std::string(without_query(pattern_)) + ": the pattern matches no file",
+                      ENOENT);
     }
   }
 

@@ -69,7 +69,8 @@ std::uint64_t page_map::decoded_size(std::uint64_t entries, std::uint64_t plain)
 
 /// About what the pages up to row `end` take, if they are small enough to read through.
 std::uint64_t page_map::bytes_ahead(std::uint64_t end, bool reads_through) const noexcept {
-  if (!reads_through || (!pages_.empty() && next_offset_ - pages_.back().offset > longest_page_read_through)) {
+  if (!reads_through ||
+      (!pages_.empty() && next_offset_ - pages_.back().offset > longest_page_read_through)) {
     return 0;
   }
   const std::uint64_t rows = end - std::min(end, known_rows_);

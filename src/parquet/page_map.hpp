@@ -76,8 +76,7 @@ class page_map {
   [[nodiscard]] bool covers(std::uint64_t end) const noexcept;
   [[nodiscard]] std::uint64_t decoded_size(std::uint64_t entries,
                                            std::uint64_t plain) const noexcept;
-  [[nodiscard]] std::uint64_t bytes_ahead(std::uint64_t end,
-                                          bool reads_through) const noexcept;
+  [[nodiscard]] std::uint64_t bytes_ahead(std::uint64_t end, bool reads_through) const noexcept;
   task<void> read_index(file_window& file);
   void add(const page_header& header, std::uint64_t rows, bool continues_row);
 

@@ -105,7 +105,8 @@ class artist {
     for (const attribute_data& each : drawn.attributes) {
       block_data* const inner = handles::block_in(each.value);
       if (inner == nullptr) {
-        label += fmt::format("\n{}: {}", each.name, each.name == "http_headers" ? "..." : shown(each.value));
+        label += fmt::format("\n{}: {}", each.name,
+                             each.name == "http_headers" ? "..." : shown(each.value));
         continue;
       }
       const drawn_block made =

@@ -27,10 +27,17 @@ constexpr std::uint64_t attempts_without_server = 3;
 constexpr std::chrono::seconds lost_packet_delay{1};
 
 /// AWS gives these with the status 200, 400 or 409 too.
-constexpr std::array<std::string_view, 11> temporary_codes{
-    "InternalError",  "ServiceUnavailable",        "SlowDown",         "RequestTimeout",
-    "IncompleteBody", "XAmzContentSHA256Mismatch", "OperationAborted", "ConditionalRequestConflict",
-    "Throttling", "IDPCommunicationError", "InvalidIdentityToken"};
+constexpr std::array<std::string_view, 11> temporary_codes{"InternalError",
+                                                           "ServiceUnavailable",
+                                                           "SlowDown",
+                                                           "RequestTimeout",
+                                                           "IncompleteBody",
+                                                           "XAmzContentSHA256Mismatch",
+                                                           "OperationAborted",
+                                                           "ConditionalRequestConflict",
+                                                           "Throttling",
+                                                           "IDPCommunicationError",
+                                                           "InvalidIdentityToken"};
 
 /// Ranks that have failed together should not come back together.
 duration with_jitter(duration wait) {
@@ -41,7 +48,8 @@ duration with_jitter(duration wait) {
 /// A server's words may quote the request, so those that share a stretch with a secret are dropped.
 bool may_be_shown(std::string_view words, const request& wanted) {
   constexpr std::size_t stretch = 8;
-  std::string secrets = wanted.secret_in_body + (wanted.signature ? wanted.signature->secret_key : "");
+  std::string secrets =
+      wanted.secret_in_body + (wanted.signature ? wanted.signature->secret_key : "");
   std::istringstream query(wanted.url.substr(std::min(wanted.url.find('?'), wanted.url.size())));
   for (std::string each; std::getline(query, each, '&');) {
     const std::string value = each.substr(each.find('=') + 1);

@@ -168,7 +168,8 @@ class http_sink final : public byte_sink {
     const buffer piece = buffer::allocate(std::size_t{4} << 20U);
     for (std::size_t done = 0;;) {
       const std::size_t count = co_await stored->read(done, piece.as<std::byte>());
-      if (count == 0 || count > body.size() - done || !std::equal(piece.data(), piece.data() + count, body.data() + done)) {
+      if (count == 0 || count > body.size() - done ||
+          !std::equal(piece.data(), piece.data() + count, body.data() + done)) {
         co_return count == 0 && done == body.size();
       }
       done += count;

@@ -151,13 +151,19 @@ BOOST_AUTO_TEST_CASE(a_web_identity_is_tried_again_and_its_refusal_is_shown_with
   set("AWS_ENDPOINT_URL_STS", agent.url());
   set("AWS_WEB_IDENTITY_TOKEN_FILE", folder.write("web", "hush-hush-hush"));
   const auto refusal = [](const std::string& code, const std::string& words) {
-    return http_reply{400, "<ErrorResponse><Error><Code>" + code + "</Code><Message>" + words + "</Message></Error></ErrorResponse>"};
+    return http_reply{400, "<ErrorResponse><Error><Code>" + code + "</Code><Message>" + words +
+                               "</Message></Error></ErrorResponse>"};
   };
-  agent.meddle([&](std::size_t number, auto...) { return number == 0 ? refusal("InvalidIdentityToken", "") : role_for("web"); });
+  agent.meddle([&](std::size_t number, auto...) {
+    return number == 0 ? refusal("InvalidIdentityToken", "") : role_for("web");
+  });
   BOOST_TEST(signer() == "web us-east-1");
-  agent.meddle([&](auto...) { return refusal("AccessDenied", "No sts:AssumeRoleWithWebIdentity"); });
+  agent.meddle(
+      [&](auto...) { return refusal("AccessDenied", "No sts:AssumeRoleWithWebIdentity"); });
   check_says(signer(), "AccessDenied, No sts:AssumeRoleWithWebIdentity)");
-  agent.meddle([&](auto, const http_request& request, auto) { return refusal("Bad", request.body.substr(request.body.rfind('='))); });
+  agent.meddle([&](auto, const http_request& request, auto) {
+    return refusal("Bad", request.body.substr(request.body.rfind('=')));
+  });
   check_says(signer(), "HTTP 400, Bad)");
 }
 

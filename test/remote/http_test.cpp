@@ -197,7 +197,8 @@ BOOST_AUTO_TEST_CASE(an_index_file_on_another_server_gets_no_headers) {
   server.put("a", "a\n");
   const std::vector<std::string> headers{"X-Token: t"};
   const std::string index = other.url_of("index");
-  BOOST_TEST(text_at(paths(server.url_of("a")).on(remote_storage({.http_headers = headers})), {.indexed = true, .index_file = index}) == "a\n");
+  BOOST_TEST(text_at(paths(server.url_of("a")).on(remote_storage({.http_headers = headers})),
+                     {.indexed = true, .index_file = index}) == "a\n");
   BOOST_TEST(other.get("index").has_value());
   for (const http_request& each : other.requests()) {
     BOOST_TEST(each.header("x-token") == "");

@@ -167,14 +167,17 @@ BOOST_AUTO_TEST_CASE(a_put_whose_reply_is_lost_knows_its_own_file) {
       }
       return number == 2 ? http_reply{502} : reply;
     });
-    check_says(error_of(write_lines(long_lines(1), server.url_of("a"), {.on = store.get()})), is_overtaken ? "File exists" : "no failure");
+    check_says(error_of(write_lines(long_lines(1), server.url_of("a"), {.on = store.get()})),
+               is_overtaken ? "File exists" : "no failure");
   }
 }
 
 BOOST_AUTO_TEST_CASE(a_finished_checkpoint_refuses_other_input) {
   server.put("in/1", "a\n");
   const std::string saved = folder / "saved";
-  const auto copy = [&] { return error_of(write_lines(read_lines("s3://b/in/*"), folder / "out", {.checkpoint = saved})); };
+  const auto copy = [&] {
+    return error_of(write_lines(read_lines("s3://b/in/*"), folder / "out", {.checkpoint = saved}));
+  };
   BOOST_TEST(copy() == "no failure");
   BOOST_TEST(copy() == "no failure");
   server.put("in/2", "b\n");

@@ -267,7 +267,8 @@ std::string_view server_of(std::string_view url) noexcept {
 task<std::vector<indexed_file>> index_files(const file_source& source, const scan_means& means) {
   const std::string& path = source.settings().index_file;
   // The files' storage may have headers, which are for their server alone.
-  const bool beside_files = is_url(path) && server_of(path) == server_of(source.files().front().path);
+  const bool beside_files =
+      is_url(path) && server_of(path) == server_of(source.files().front().path);
   const std::shared_ptr<storage> store =
       beside_files ? paths_access::storage_of(source.list()->wanted()) : storage_for(path);
   // A broken file is scanned each time, since only the scan can say what is wrong with it.

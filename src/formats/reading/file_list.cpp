@@ -13,8 +13,9 @@
 
 namespace levada::detail {
 
-file_list::file_list(paths wanted, bool may_divide)
+file_list::file_list(paths wanted, bool may_divide, arrangement arrange)
     : wanted_(std::move(wanted)),
+      arrange_(std::move(arrange)),
       store_(paths_access::storage_of(wanted_)),
       may_divide_(may_divide) {
   if (wanted_.entries().empty()) {
@@ -53,6 +54,9 @@ task<void> file_list::list(stream_context* stream) {
 }
 
 void file_list::keep(std::vector<file_entry> found) {
+  if (arrange_) {
+    arrange_(found);
+  }
   if (found.size() < wanted_.world() && (!may_divide_ || found.empty())) {
     throw usage_error(
         fmt::format("sharding by file must have a file for each of its {} ranks, but has {}; put "

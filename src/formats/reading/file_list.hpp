@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -21,9 +22,12 @@ class zip_storage;
 /// The files of a reader, which are listed once for all its streams.
 class file_list {
  public:
+  /// Drops or reorders the files that the patterns match, before they are divided among the ranks.
+  using arrangement = std::function<void(std::vector<file_entry>& found)>;
+
   /// Lists the files if their storage need not wait for that. `may_divide` says that the reader can
   /// take a `part` of a file.
-  explicit file_list(paths wanted, bool may_divide = false);
+  explicit file_list(paths wanted, bool may_divide = false, arrangement arrange = {});
 
   /// Lists them unless that is done. Calls may overlap. Each stream that reads them calls it, and
   /// then shows the storage's retries.
@@ -53,6 +57,7 @@ class file_list {
   void find_part();
 
   paths wanted_;
+  arrangement arrange_;
   std::shared_ptr<storage> store_;
   std::shared_ptr<zip_storage> zips_;  // `store_`, if a pattern may lead into a zip.
   bool lists_late_ = true;
@@ -68,6 +73,9 @@ class file_list {
 
 /// `total * part / parts`, without an overflow.
 std::uint64_t portion_of(std::uint64_t total, std::uint64_t part, std::uint64_t parts) noexcept;
+
+/// The numbers of this rank's files, as a part of the stage after them.
+reader<std::int64_t> indices_of(const std::shared_ptr<file_list>& found);
 
 /// A digest of the names below the folder that the files share, so that moving it changes nothing.
 std::uint64_t digest_of_names(std::span<const file_entry> files);

@@ -113,7 +113,7 @@ void infer_read(const format_entry& format, const static_call& call, facts& outp
   if (!given) {
     return;
   }
-  if (!given->get<bool>("indexed")) {
+  if (!given->get<bool>("indexed") && !format.always_indexed) {
     static_cast<void>(format.read("/dev/null", *given));
     output.known = empty_reader(program_type::record_reader).as<reader<record>>() |
                    levada::filter([](const record& /*each*/) { return true; });  // Not indexed.
@@ -183,6 +183,7 @@ void add_file_ops(op_table& table) {
   for (const format_entry& each : format_catalog()) {
     add_reader(table, each);
   }
+  add_reader(table, image_folders_entry());
   table.add({.declared = {"list_files", "Gives a record for each file, with its path.",
                           path_attributes(), program_type::none, program_type::record_reader},
              .plain = list_paths,
