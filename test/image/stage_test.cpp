@@ -90,6 +90,34 @@ BOOST_AUTO_TEST_CASE(a_resume_on_other_ranks_gives_the_same_crops_and_marks_the_
   }
 }
 
+BOOST_AUTO_TEST_CASE(lanes_drop_bad_images_and_still_resume_on_other_ranks) {
+  const temporary_folder folder;
+  levada::runtime runtime;
+  const auto report = [](const std::exception& /*failure*/) {};
+  const auto files = levada::read_images(write_photos(folder, 5)) | levada::permute();
+  const auto lane = [=](int index, int count) {
+    return files | levada::shard(index, count) | levada::decode_image("data", augmenting) |
+           levada::skip_errors(report) | levada::repeat();
+  };
+  const auto share = [&](int rank, int world) { return levada::shard_lanes(6, lane, rank, world); };
+  const records whole = runtime.block_on(levada::collect(share(0, 1) | levada::take(42)));
+  std::vector<levada::checkpoint> saved;
+  for (int rank = 0; rank < 2; ++rank) {
+    auto before = runtime.iterate(share(rank, 2) | levada::batch(6));
+    before.next();
+    saved.push_back(before.checkpoint());
+  }
+  const levada::checkpoint merged = levada::checkpoint::merge(saved);
+  for (int rank = 0; rank < 3; ++rank) {
+    auto after = runtime.iterate(share(rank, 3) | levada::batch(10), {.from = merged});
+    const records rest = after.next().value().to_records();
+    BOOST_TEST_REQUIRE(rest.size() == 10U);
+    for (std::size_t at = 0; at < rest.size(); ++at) {
+      BOOST_TEST((rest[at] == whole[12 + rank + (3 * at)]));
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_checkpoint_is_refused_for_other_pixels_but_not_for_other_tuning) {
   const temporary_folder folder;
   levada::runtime runtime;
