@@ -8,6 +8,7 @@
 
 #include <levada/formats/folders.hpp>
 #include <levada/stages/map.hpp>
+#include <levada/stages/permute.hpp>
 
 #include "data/support.hpp"
 #include "formats/reading/file_list.hpp"
@@ -265,7 +266,9 @@ reader<record> read_folders(const paths& folders, const folder_options& options)
                              wanted.world())
                : std::string(detail::unlisted_files);
   };
-  return detail::reader_of<record>(detail::share(std::move(made)));
+  const reader<record> in_order = detail::reader_of<record>(detail::share(std::move(made)));
+  return options.shuffle_files ? in_order | levada::permute({.seed = options.shuffle_seed})
+                               : in_order;
 }
 
 task<std::vector<std::string>> folder_classes(const paths& folders, const folder_options& options) {

@@ -152,4 +152,15 @@ BOOST_AUTO_TEST_CASE(a_file_that_has_changed_or_gone_since_the_listing_fails_alo
   expect_words(errors[1], "cat/z.WebP");
 }
 
+BOOST_AUTO_TEST_CASE(shuffled_files_come_in_a_new_order_in_each_epoch) {
+  const temporary_folder folder;
+  const std::string root = write_tree(folder);
+  const auto twice = [](const levada::reader<levada::record>& files) {
+    return levada::runtime().block_on(levada::collect(files | levada::repeat(2)));
+  };
+  const auto found = twice(levada::read_images(root, {.shuffle_files = true, .shuffle_seed = 3}));
+  BOOST_TEST((found == twice(levada::read_images(root) | levada::permute({.seed = 3}))));
+  BOOST_TEST(!std::equal(found.begin(), found.begin() + 6, found.begin() + 6));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

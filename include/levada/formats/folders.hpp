@@ -22,6 +22,9 @@ struct folder_options {
   /// Bypasses the page cache.
   bool direct = false;
   natural max_record_bytes = detail::default_max_record_bytes;
+  /// Reads the files in a random order, which the seed and the epoch decide, as `permute` does.
+  bool shuffle_files = false;
+  natural shuffle_seed = 0;
   /// With "images", the stage is `read_images` in checkpoints and statistics.
   std::string_view name = "folders";
 };
