@@ -22,8 +22,9 @@ namespace {
 
 constexpr std::size_t columns_located_at_once = 16;
 
-/// The columns of a split are shared among tasks, each with at least this much to decode.
-constexpr std::uint64_t least_bytes_a_task = std::uint64_t{2} << 20U;
+/// The columns of a split are shared among tasks, each with at least this much to decode. A split
+/// of the usual size is faster on the core that has read it, while other cores have other splits.
+constexpr std::uint64_t least_bytes_a_task = std::uint64_t{8} << 20U;
 constexpr std::uint64_t most_column_tasks = 16;
 
 std::vector<std::uint64_t> rows_of_splits(const file_contents& file) {

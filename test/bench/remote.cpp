@@ -131,7 +131,7 @@ void compare_on_minio(const levada::bench::suite& suite, const std::string& fold
     return runtime.block_on(
         sum_of(levada::read_parquet("s3://data/table.parquet", {.columns = {"id", "x"}}), "id"));
   };
-  suite.compare({"S3: two columns of Parquet, batch 256", 8'000'000, 9},
+  suite.compare({"S3: two columns of Parquet, batch 256", 8'000'000, 31},
                 {{"Levada", columns},
                  {"Polars", peer.asking("polars table.parquet"), 1, 2},
                  {"pyarrow", peer.asking("pyarrow table.parquet"), 1, 2}});

@@ -144,6 +144,25 @@ BOOST_AUTO_TEST_CASE(a_row_group_whose_long_rows_lie_together_keeps_to_the_limit
   BOOST_TEST((some(stored) == some(made)));
 }
 
+BOOST_AUTO_TEST_CASE(the_columns_of_a_large_split_decode_in_parallel_and_fail_in_order) {
+  const temporary_folder folder;
+  std::vector<column> columns;
+  for (std::int64_t number = 0; number < 130; ++number) {
+    columns.push_back(column::of(std::to_string(number), std::vector(20'000, number)));
+  }
+  const record_batch rows(std::move(columns));
+  runtime threads({.threads = 3});
+  threads.block_on(write_parquet(levada::from(std::vector{rows}), folder / "a"));
+  const auto whole = read_parquet(folder / "a") | levada::batch(20'000);
+  BOOST_TEST((threads.block_on(levada::collect(whole)).at(0) == rows));
+
+  std::string layout = "\"0\": bool";
+  for (int number = 1; number < 130; ++number) {
+    layout += ", \"" + std::to_string(number) + "\": bool";
+  }
+  check_says(shown_as(folder / "a", layout.c_str()), "column '2': ");
+}
+
 LEVADA_TEST(it_is_permuted_and_sharded_as_any_indexed_reader_is) {
   const temporary_folder folder;
   const reader<record> numbers =

@@ -260,8 +260,12 @@ class split_fetcher::call {
   }
 
   task<void> open_early(std::size_t file) {
+    const async_mutex::guard held = co_await owner_.opening_[file % owner_.opening_.size()].lock();
+    early_.at(file).source = owner_.find_kept(file);
     try {
-      early_.at(file).source = co_await owner_.open(file);
+      if (!early_.at(file).source) {
+        early_.at(file).source = co_await owner_.open(file);
+      }
     } catch (const error&) {
       early_.at(file).failure = std::current_exception();
     }
@@ -439,7 +443,8 @@ split_fetcher::split_fetcher(const planned_source& source, bool columns, stream_
           std::clamp<std::size_t>(limits_.requests, 1,
                                   std::max(context.executor->concurrency() + 2,
                                            source.files().is_distant() ? least_distant_calls : 0))),
-      most_kept_(files_to_keep_open()) {
+      most_kept_(files_to_keep_open()),
+      opening_(source.files().is_distant() ? 1024 : 0) {
   if (source.files().is_distant()) {  // Each request has a connection, with buffers of its own.
     limits_.requests =
         std::clamp<std::uint64_t>(context.memory.limit() >> 20U, most_calls_, limits_.requests);

@@ -71,6 +71,7 @@ class split_fetcher {
   std::atomic<std::size_t> most_kept_;
   std::atomic<std::size_t> calls_with_files_{0};
   std::atomic<std::uint64_t> opens_{0};
+  std::vector<async_mutex> opening_;  // For distant files, so that calls do not each open the same.
   std::mutex mutex_;
   std::unordered_map<std::size_t, std::shared_ptr<byte_source>> kept_;
 };
