@@ -5,7 +5,7 @@ if has_image
   sources = files('decode_test.cpp', 'read_test.cpp', 'sample_images.cpp', 'stage_test.cpp')
   test(
     'image_peers',
-    find_program('peers_test.py'),
+    find_program('pillow_test.py'),
     args: levada_command,
     suite: 'peers',
     timeout: 600,

@@ -13,7 +13,7 @@ if has_remote
   )
   test(
     'remote_command',
-    find_program('command_test.py'),
+    find_program('urls_test.py'),
     args: levada_command,
     suite: 'cli',
     timeout: 600,

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Holds images to Pillow, through programs and the command. usage: peers_test.py LEVADA [TEST...]
+"""Holds images to Pillow, through programs and the command. usage: pillow_test.py LEVADA [TEST...]
 
 It runs in the Python that LEVADA_TEST_PYTHON names, and is skipped if that is unset.
 """

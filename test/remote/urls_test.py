@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""The command and programs over HTTP, against a server on loopback. usage: command_test.py LEVADA"""
+"""The command and programs over HTTP, against a server on loopback. usage: urls_test.py LEVADA"""
 
 import json
 import os
@@ -110,7 +110,16 @@ class RemoteTest(unittest.TestCase):
                     self.assertTrue(found == self.levada(command, name), command)
 
     def test_a_spool_may_lie_in_the_working_folder(self):
-        self.levada("convert", "s3://b/in.jsonl", "-o", "s3://b/{s}.csv", "--partition-by", "s", "--checkpoint", "saved")
+        self.levada(
+            "convert",
+            "s3://b/in.jsonl",
+            "-o",
+            "s3://b/{s}.csv",
+            "--partition-by",
+            "s",
+            "--checkpoint",
+            "saved",
+        )
         self.assertEqual(len(OBJECTS), 8)
 
     def test_a_zip_is_a_folder_there_too(self):
@@ -122,7 +131,9 @@ class RemoteTest(unittest.TestCase):
 
     def test_the_token_of_an_input_stays_with_it_and_no_error_shows_a_query(self):
         token = ["--http-headers", "X-Token: a, b"]
-        self.levada("convert", f"{self.url}/b/in.jsonl", "-o", "s3://b/a.csv", "--overwrite", *token)
+        self.levada(
+            "convert", f"{self.url}/b/in.jsonl", "-o", "s3://b/a.csv", "--overwrite", *token
+        )
         self.assertEqual({each[:2] for each in REQUESTS}, {("GET", "a, b"), ("PUT", None)})
         url = f"{self.url}/b/a.csv?sig=hush"
         shown = self.levada("convert", "s3://b/in.jsonl", "-o", url, status=1)
