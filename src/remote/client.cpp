@@ -25,6 +25,8 @@ constexpr std::uint64_t attempts_without_server = 3;
 /// A simple server, such as Python's, lets only a few connections wait to be accepted. The kernel
 /// drops the packets of any more, and their sender tries again after this long.
 constexpr std::chrono::seconds lost_packet_delay{1};
+/// With a server that answers this soon, more connections would gain little anyway.
+constexpr std::chrono::milliseconds nearby_delay{20};
 
 /// AWS gives these with the status 200, 400 or 409 too.
 constexpr std::array<std::string_view, 11> temporary_codes{"InternalError",
@@ -112,7 +114,8 @@ task<reply> client::send(const request& wanted) {
   const time_point start = std::chrono::steady_clock::now();
   reply made = std::make_unique<transfer>(wanted);
   co_await made->await_headers();
-  if (made->is_http_1_0() && std::chrono::steady_clock::now() - start >= lost_packet_delay) {
+  const duration delay = std::chrono::steady_clock::now() - start;
+  if (made->is_http_1_0() && (delay < nearby_delay || delay >= lost_packet_delay)) {
     pool.spare(origin);
   }
   has_had_reply_ = true;
