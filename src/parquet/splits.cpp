@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
 #include <fmt/format.h>
 
@@ -216,7 +217,9 @@ class split_planner {
 }  // namespace
 
 std::vector<row_split> divide(const row_split& split, std::vector<page_load> loads) {
-  std::ranges::stable_sort(loads, {}, &page_load::first_row);
+  std::ranges::sort(loads, {}, [](const page_load& each) {
+    return std::tuple(each.first_row, each.bytes, each.page_bytes);
+  });
   std::vector<row_split> parts{{.group = split.group, .first = split.first}};
   std::uint64_t total = 0;
   std::uint64_t largest_page = 0;
