@@ -78,8 +78,9 @@ BOOST_AUTO_TEST_CASE(shuffled_files_stay_whole_and_change_with_the_epoch_and_the
   const auto by_index = ids_of(read_jsonl(pattern, {.indexed = true, .shuffle_files = true})) |
                         levada::permute({.reshuffle = false});
   BOOST_TEST(ids_in(by_index, {.epoch = 1}) == ids_in(by_index));
-  BOOST_CHECK_THROW(read_lines(folder / "00.jsonl", {.follow = true, .shuffle_files = true}),
-                    usage_error);
+  BOOST_CHECK_THROW(
+      static_cast<void>(read_lines(folder / "00.jsonl", {.follow = true, .shuffle_files = true})),
+      usage_error);
 }
 
 BOOST_AUTO_TEST_CASE(shuffled_files_resume_everywhere) {
