@@ -48,11 +48,21 @@ inline std::string in_child(const std::function<std::string()>& work) {
   return status == 0 ? answer : "status " + std::to_string(WEXITSTATUS(status));
 }
 
+// AddressSanitizer does not hold the lock of its quarantine across `fork`, so a child hangs in
+// `delete` if another thread was freeing memory. The other builds fork beside threads.
+#if defined(__SANITIZE_ADDRESS__)
+inline constexpr std::size_t threads_beside_fork = 0;
+#elif defined(__has_feature)
+inline constexpr std::size_t threads_beside_fork = __has_feature(address_sanitizer) ? 0 : 2;
+#else
+inline constexpr std::size_t threads_beside_fork = 2;
+#endif
+
 /// Requires that `work` ends in each of many children, forked while other threads repeat it.
 inline void expect_to_survive_fork(const std::function<void()>& work) {
   work();  // The first call may initialise statics.
   std::vector<std::jthread> others;
-  while (others.size() < 2) {
+  while (others.size() != threads_beside_fork) {
     others.emplace_back([&](const std::stop_token& stop) {
       while (!stop.stop_requested()) {
         work();
