@@ -50,7 +50,7 @@ def faults(page: Path, sources: list[str]) -> Iterator[str]:
 def main() -> int:
     files = [file for folder in ("examples", "test") for file in Path(folder).rglob("*")]
     sources = [bare(file.read_text()) for file in files if file.suffix in (".cpp", ".hpp", ".cu")]
-    pages = [Path("README.md"), *sorted(Path("docs").glob("*.md"))]
+    pages = [Path("README.md"), *sorted(Path("docs").rglob("*.md"))]
     found = [fault for page in pages for fault in faults(page, sources)]
     for fault in found:
         print(fault)

@@ -1,4 +1,4 @@
-// The code of docs/tasks-and-channels.md that no example has.
+// The code of docs/reference/tasks-and-channels.md that no example has.
 
 #include <atomic>
 

@@ -60,7 +60,7 @@ class StatsTest(InFolder):
         ages = ["", 18, 23, 27, 31, 34, 36, 38, 45, 52, 59, 71]
         rows = "".join(f"{town},{age}\n" for town, age in zip(towns, ages, strict=True))
         shown = self.levada("stats", self.write("members.csv", "town,age\n" + rows))
-        manual = (Path(__file__).parents[2] / "docs/command.md").read_text()
+        manual = (Path(__file__).parents[2] / "docs/reference/command.md").read_text()
         self.assertIn(f"$ levada stats members.csv\n{shown}```", manual, shown)
 
     def test_numbers_agree_with_python_on_any_number_of_threads(self):

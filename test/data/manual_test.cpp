@@ -1,4 +1,4 @@
-// The code of docs/ragged-batches.md.
+// The code of docs/reference/ragged-batches.md.
 
 #include <boost/test/unit_test.hpp>
 

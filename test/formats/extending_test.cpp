@@ -1,4 +1,4 @@
-// The code of docs/extending.md that is in no example.
+// The code of docs/guides/extending.md that is in no example.
 
 #include <map>
 

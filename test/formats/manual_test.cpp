@@ -1,4 +1,4 @@
-// The code of docs/formats.md.
+// The code of docs/reference/formats.md.
 
 #include <levada/formats/binary.hpp>
 #include <levada/formats/lines.hpp>

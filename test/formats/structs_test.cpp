@@ -1,4 +1,4 @@
-// Described structs from files, with the code of docs/ragged-batches.md.
+// Described structs from files, with the code of docs/reference/ragged-batches.md.
 
 #include <levada/describe.hpp>
 #include <levada/levada.hpp>

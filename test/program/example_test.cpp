@@ -102,9 +102,10 @@ LEVADA_THREADED_TEST(a_bad_program_writes_nothing) {
 
 BOOST_AUTO_TEST_CASE(the_reference_page_is_current) {
   std::ostringstream page;
-  page << std::ifstream(LEVADA_SOURCE_FOLDER "/docs/ops.md").rdbuf();
-  BOOST_CHECK_MESSAGE(page.str() == levada::op_registry().to_markdown(),
-                      "docs/ops.md is out of date; run: levada ops --markdown > docs/ops.md");
+  page << std::ifstream(LEVADA_SOURCE_FOLDER "/docs/reference/ops.md").rdbuf();
+  BOOST_CHECK_MESSAGE(
+      page.str() == levada::op_registry().to_markdown(),
+      "docs/reference/ops.md is out of date; run: levada ops --markdown > docs/reference/ops.md");
 }
 
 BOOST_AUTO_TEST_SUITE_END()
