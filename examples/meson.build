@@ -25,7 +25,7 @@ examples = {
   'train_mnist': {'formats': true, 'data': fashion_mnist, 'args': [fashion_mnist, '1']},
   'overlapping_loop': {},
   'recurrent_network': {},
-  'padding': {'formats': true, 'args': files('../docs/ragged-batches.md')},
+  'padding': {'formats': true, 'args': files('../docs/reference/ragged-batches.md')},
 }
 if cuda_runtime.found()
   kernel = declare_dependency(sources: kernel_compiler.process('sum_on_gpu.cu'))
@@ -34,6 +34,10 @@ endif
 
 if modules.contains('formats') and has_image
   examples += {'image_batches': {'script': files('../test/image/image_batches_test.sh')}}
+endif
+
+if modules.contains('formats') and has_parquet
+  examples += {'tables': {}}
 endif
 
 sqlite = dependency('sqlite3', required: false, include_type: 'system')
