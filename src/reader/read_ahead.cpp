@@ -32,7 +32,7 @@ class map_calls {
       : work(function),
         context(stream),
         pacer_(function != nullptr && function->awaited ? 1 : stream.executor->longest_run(),
-               stream.memory.limit() / workers) {}
+               stream.memory.limit() / workers, function != nullptr && function->awaited_run) {}
 
   [[nodiscard]] std::size_t run_length() const noexcept {
     return length_.load(std::memory_order_relaxed);
@@ -85,6 +85,8 @@ class run_entry final : public queue_entry {
           static_cast<const std::uint64_t*>(keys.empty() ? nullptr : keys.at(0));
       if (calls_.work->plain) {
         calls_.work->plain(input, output, asked, key, calls_.context.gate);
+      } else if (calls_.work->awaited_run) {
+        co_await calls_.work->awaited_run(input, output, asked, key, calls_.context.gate);
       } else {
         co_await calls_.work->start(input, output, key != nullptr ? *key : 0, calls_.context.gate);
       }

@@ -104,6 +104,7 @@ stage_recipe::stage_recipe(std::string stage_name, const run_type& output,
     varies = varies || source->varies;
     forgets_start = forgets_start || source->forgets_start;
     has_cursor = has_cursor || source->has_cursor;
+    needs_long_runs = needs_long_runs || source->needs_long_runs;
     refusal = refusal != nullptr ? refusal : source->refusal;
     if (source->reweighs != reweighing::none) {
       reweigh(source->reweighs);

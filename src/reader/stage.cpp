@@ -75,7 +75,8 @@ stage::stage(const opening& how)
       stepwise_(how.tracking &&
                 (how.recipe->stepwise || (how.context->shortcuts && how.recipe->skip_is_costly &&
                                           how.recipe->holds_nothing))),
-      pacer_(stepwise_ ? 1 : how.context->executor->longest_run(), how.context->memory.limit()),
+      pacer_(stepwise_ ? 1 : how.context->executor->longest_run(), how.context->memory.limit(),
+             how.recipe->needs_long_runs),
       caught_up_(!how.from.mark && how.from.ordinal == 0),
       resuming_(how.tracking && !caught_up_),
       produced_(how.from.ordinal - how.from.distance()),

@@ -30,7 +30,7 @@ class scanner {
   virtual ~scanner() = default;
 
   /// Turns `count` elements of `in` into as many of `out`, or fewer once that is full.
-  virtual void step(run& in, run& out, std::size_t count, call_gate& gate) = 0;
+  virtual task<void> step(run& in, run& out, std::size_t count, call_gate& gate) = 0;
   [[nodiscard]] virtual std::string save() const = 0;
   virtual void load(std::string_view saved) = 0;
 };
@@ -56,7 +56,12 @@ class typed_scanner final : public scanner {
   typed_scanner(const State& initial, const Function& function)
       : state_(std::in_place, initial), function_(function) {}
 
-  void step(run& in, run& out, std::size_t count, call_gate& gate) override {
+  task<void> step(run& in, run& out, std::size_t count, call_gate& gate) override {
+    step_all(in, out, count, gate);
+    co_return;
+  }
+
+  void step_all(run& in, run& out, std::size_t count, call_gate& gate) {
     const call_gate::pass pass(gate);
     conversion<T, Output> books(in, out, count);
     for (std::size_t i = 0; i < count; ++i) {

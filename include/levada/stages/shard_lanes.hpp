@@ -14,9 +14,11 @@ namespace levada {
 namespace detail {
 
 using lane_maker = std::function<shared_recipe(int index, int count)>;
+using awaited_lane_maker = std::function<task<shared_recipe>(int index, call_gate& gate)>;
 
+/// With `make_awaited`, streams call that, and `make` only describes lane 0.
 shared_recipe shard_lanes_recipe(std::uint64_t count, lane_maker make, std::uint64_t rank,
-                                 std::uint64_t world);
+                                 std::uint64_t world, awaited_lane_maker make_awaited = {});
 
 template <class Function>
 inline constexpr bool makes_lanes = requires(const Function& lane, int number) {

@@ -26,6 +26,12 @@ using error_report = std::function<void(const std::exception&)>;
 shared_recipe skip_errors_recipe(const shared_recipe& input, error_report report,
                                  skip_errors_options options);
 
+/// `failure` holds a `std::exception`.
+using awaited_report = std::function<task<void>(std::exception_ptr failure, call_gate& gate)>;
+
+shared_recipe skip_errors_awaited_recipe(const shared_recipe& input, awaited_report report,
+                                         skip_errors_options options);
+
 void report_on_standard_error(const std::exception& failure);
 
 }  // namespace detail

@@ -42,13 +42,15 @@ class map_stage final : public transparent_stage {
     co_await input().fill(demand);
     run& in = input().ready();
     // A coroutine may wait for long, so its result is not held back for the next one.
-    const std::size_t count = std::min(work_.plain ? demand : 1, in.size());
+    const std::size_t count = std::min(work_.awaited ? 1 : demand, in.size());
     if (count == 0) {
       co_return;
     }
     const std::uint64_t* const keys = keys_of_next(count);
     if (work_.plain) {
       work_.plain(in, out, count, keys, gate());
+    } else if (work_.awaited_run) {
+      co_await work_.awaited_run(in, out, count, keys, gate());
     } else {
       const std::uint64_t key = keys != nullptr ? *keys : 0;
       co_await work_.start(in, out, key, gate());
@@ -87,6 +89,7 @@ stage_recipe map_recipe(std::string name, const shared_recipe& input, const run_
   made.arguments = options.arguments;
   made.role = key == map_key::index ? identity_role::fixed : identity_role::elementwise;
   made.has_calls = made.has_calls || key != map_key::index;
+  made.needs_long_runs = made.needs_long_runs || work.awaited_run;
   made.keep_index_and_size();
   made.holds_nothing = true;
   if (key == map_key::random) {

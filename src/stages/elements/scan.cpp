@@ -25,7 +25,8 @@ class scan_stage final : public stage {
     run& in = input().ready();
     std::exception_ptr failure;
     try {
-      scanner_->step(in, out, std::min(demand, in.size()), gate());
+      const std::size_t count = std::min(demand, in.size());
+      co_await scanner_->step(in, out, count, gate());
     } catch (...) {
       failure = std::current_exception();
     }

@@ -15,7 +15,7 @@ namespace {
 /// The limit may differ after a resume.
 class skip_errors_stage final : public stage {
  public:
-  skip_errors_stage(const opening& how, error_report report, std::uint64_t limit,
+  skip_errors_stage(const opening& how, awaited_report report, std::uint64_t limit,
                     skipped_errors dropped)
       : stage(how),
         report_(std::move(report)),
@@ -40,47 +40,46 @@ class skip_errors_stage final : public stage {
 
   task<void> produce(run& out, std::size_t demand) override {
     while (errors_ != automatic) {
+      std::exception_ptr failure;
       try {
         co_await hand_on(input(), out, demand);
         co_return;
       } catch (...) {
-        drop(std::current_exception());
+        failure = std::current_exception();
+      }
+      if (drop(failure)) {
+        co_await report(cause_of(failure));
       }
       note_shortcut();
       save_now();  // A resume then starts after the error, and any that its replay meets is new.
     }
   }
 
-  void drop(const std::exception_ptr& failure) {
+  /// Counts a failure, and says whether it is to be reported.
+  bool drop(const std::exception_ptr& failure) {
     if (!is_skipped(failure, dropped_)) {
       std::rethrow_exception(failure);
     }
-    // Without a mark, a later `skip` or `shard` has opened it here, and wants nothing before that.
-    const bool unwanted = replaying() && !how().from.mark && !must_report(failure);
-    try {
-      std::rethrow_exception(cause_of(failure));
-    } catch (const std::exception& cause) {
-      count(cause, unwanted);
-    } catch (...) {
-      count(error(message_of(std::current_exception())), unwanted);
-    }
-  }
-
-  void count(const std::exception& failure, bool unwanted) {
     if (++errors_ > limit_) {
       errors_ = automatic;
       fail_source(std::make_exception_ptr(data_error(
           fmt::format("skip_errors has dropped its .limit of {} errors, and here is one more: {}",
-                      limit_, marked_message(failure)))));
+                      limit_, marked_message(cause_of(failure))))));
     }
-    if (unwanted) {
-      return;
-    }
+    // Without a mark, a later `skip` or `shard` has opened it here, and wants nothing before that.
+    return !replaying() || how().from.mark || must_report(failure);
+  }
+
+  task<void> report(std::exception_ptr cause) {
     if (how().counters != nullptr) {
       how().counters->errors.add(1);
     }
+    if (!holds<std::exception>(cause)) {
+      cause = std::make_exception_ptr(error(message_of(cause)));
+    }
     try {
-      through_gate(gate(), [&] { report_(failure); });
+      task<void> reporting = report_(cause, gate());
+      co_await std::move(reporting);
     } catch (...) {
       errors_ = automatic;
       fail_source(std::current_exception());
@@ -96,11 +95,20 @@ class skip_errors_stage final : public stage {
     return true;
   }
 
-  error_report report_;
+  awaited_report report_;
   std::uint64_t limit_;
   skipped_errors dropped_;
   std::uint64_t errors_;
 };
+
+task<void> report_at_once(const error_report& report, std::exception_ptr failure, call_gate& gate) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const std::exception& cause) {
+    through_gate(gate, [&] { report(cause); });
+  }
+  co_return;
+}
 
 }  // namespace
 
@@ -110,6 +118,16 @@ void report_on_standard_error(const std::exception& failure) {
 
 shared_recipe skip_errors_recipe(const shared_recipe& input, error_report report,
                                  skip_errors_options options) {
+  return skip_errors_awaited_recipe(
+      input,
+      [report = std::move(report)](std::exception_ptr failure, call_gate& gate) {
+        return report_at_once(report, std::move(failure), gate);
+      },
+      options);
+}
+
+shared_recipe skip_errors_awaited_recipe(const shared_recipe& input, awaited_report report,
+                                         skip_errors_options options) {
   stage_recipe made("skip_errors", input);
   made.reads_what_it_skips();
   made.holds_nothing = true;

@@ -31,6 +31,7 @@ constexpr std::uint64_t bytes_ahead_in_all_lanes = 4 << 20;
 struct lanes_rule {
   std::uint64_t count;
   lane_maker make;
+  awaited_lane_maker make_awaited;
   process_rank owner;
 };
 
@@ -133,7 +134,7 @@ class shard_lanes_stage final : public stage {
   task<void> start() {
     for (std::size_t own = 0; own < lanes_.size(); ++own) {
       co_await yield_point(8);
-      make_lane(own);
+      co_await make_lane(own);
     }
     // To infer a schema or to scan a file takes memory, so only a few lanes do that at once.
     std::atomic<std::size_t> next{0};
@@ -153,11 +154,15 @@ class shard_lanes_stage final : public stage {
     }
   }
 
-  void make_lane(std::size_t own) {
+  task<void> make_lane(std::size_t own) {
     const auto index = static_cast<int>(state_.index_of(own));
     inner_chain& chain = lanes_[own].chain;
-    chain.recipe =
-        through_gate(gate(), [&] { return rule_.make(index, static_cast<int>(rule_.count)); });
+    if (rule_.make_awaited) {
+      chain.recipe = co_await rule_.make_awaited(index, gate());
+    } else {
+      chain.recipe =
+          through_gate(gate(), [&] { return rule_.make(index, static_cast<int>(rule_.count)); });
+    }
     chain.sizes = std::make_shared<file_sizes>(state_.lanes[own].digest != 0);
     require_depth(how().depth + chain.recipe->depth + 2);
     if (chain.recipe->reweighs != reweighing::none && recipe().reweighs == reweighing::none) {
@@ -301,7 +306,7 @@ void check_lanes(std::uint64_t count, std::uint64_t rank, std::uint64_t world) {
 }  // namespace
 
 shared_recipe shard_lanes_recipe(std::uint64_t count, lane_maker make, std::uint64_t rank,
-                                 std::uint64_t world) {
+                                 std::uint64_t world, awaited_lane_maker make_awaited) {
   check_lanes(count, rank, world);
   const shared_recipe first = make(0, static_cast<int>(count));
   stage_recipe made("shard_lanes", first);  // It takes over what holds for that chain.
@@ -318,8 +323,10 @@ shared_recipe shard_lanes_recipe(std::uint64_t count, lane_maker make, std::uint
   made.reads_what_it_skips();
   made.opens_inputs_late();
   made.advice = "give the runtime more threads, or speed up the lanes; read one alone to see how";
-  made.open = opener<shard_lanes_stage>(
-      lanes_rule{.count = count, .make = std::move(make), .owner = {rank, world}});
+  made.open = opener<shard_lanes_stage>(lanes_rule{.count = count,
+                                                   .make = std::move(make),
+                                                   .make_awaited = std::move(make_awaited),
+                                                   .owner = {rank, world}});
   return share(std::move(made));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 
 #include <levada/async/detail/fiber.hpp>
 
@@ -38,6 +39,9 @@ class call_gate {
 
   /// Lets no more calls begin.
   void close_without_waiting() noexcept { closed_.store(true); }
+
+  /// What another language's functions need to know of their stream. It is set before any call.
+  std::shared_ptr<const void> caller;
 
  private:
   void leave() noexcept;

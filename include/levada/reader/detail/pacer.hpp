@@ -16,7 +16,8 @@ std::uint64_t largest_run_bytes(std::uint64_t memory_limit) noexcept;
 /// in bytes.
 class pacer {
  public:
-  pacer(std::size_t longest, std::uint64_t memory_limit) noexcept;
+  /// For `long_runs`, see `stage_recipe::needs_long_runs`.
+  pacer(std::size_t longest, std::uint64_t memory_limit, bool long_runs = false) noexcept;
 
   [[nodiscard]] std::size_t length() const noexcept { return length_; }
 
@@ -30,6 +31,7 @@ class pacer {
   std::size_t length_ = 1;
   std::size_t longest_;
   std::uint64_t cheap_bytes_;
+  std::uint64_t cheap_nanoseconds_;
 };
 
 }  // namespace levada::detail

@@ -25,6 +25,10 @@ struct element_work {
       plain;
   /// For one element.
   std::function<task<void>(run& in, run& out, std::uint64_t key, call_gate& gate)> awaited;
+  /// As `plain`, for calls that another thread makes. It may stop early, but consumes at least one.
+  std::function<task<void>(run& in, run& out, std::size_t count, const std::uint64_t* keys,
+                           call_gate& gate)>
+      awaited_run;
 
   /// Calls `awaited`, and consumes the element even if moving it into the call throws.
   task<void> start(run& in, run& out, std::uint64_t key, call_gate& gate) const;

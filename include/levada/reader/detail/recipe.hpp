@@ -135,6 +135,8 @@ struct stage_recipe {
   bool holds_in_step = false;
   /// It, and the stages before it, give one order in all epochs. Not inherited.
   bool fixes_order = false;
+  /// Each of its runs waits for another language's interpreter, so runs must be long to pay for it.
+  bool needs_long_runs = false;
   reweighing reweighs = reweighing::none;
   /// Why it cannot be checkpointed, or null.
   const char* refusal = nullptr;
