@@ -24,6 +24,9 @@ if get_option('unity') != 'off' and compiler.get_id() == 'gcc'
   add_project_arguments('-Wno-subobject-linkage', language: 'cpp')
 endif
 
+if get_option('python').allowed()
+  subdir('src/python/packages')
+endif
 subdir('src')
 if get_option('tests').disable_auto_if(meson.is_subproject()).allowed()
   subdir('test')

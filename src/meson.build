@@ -92,4 +92,7 @@ endforeach
 
 if modules.contains('formats')
   subdir('cli')
+  if get_option('python').allowed()
+    subdir('python')
+  endif
 endif

@@ -49,6 +49,9 @@ endforeach
 
 if modules.contains('formats')
   subdir('cli')
+  if get_option('python').allowed()
+    subdir('python')
+  endif
 endif
 subdir('bench')
 if compiler.get_id() == 'clang' and modules.contains('formats') and has_parquet and has_image

@@ -16,6 +16,7 @@
 namespace levada {
 namespace detail::programs {
 struct compiled;
+struct plan_access;
 }  // namespace detail::programs
 
 /// Variables of a program's outermost block, by name.
@@ -57,6 +58,7 @@ class program_plan {
 
  private:
   friend program_plan compile(const program& source, const compile_options& options);
+  friend struct detail::programs::plan_access;
 
   explicit program_plan(std::shared_ptr<const detail::programs::compiled> parts) noexcept
       : parts_(std::move(parts)) {}
@@ -64,6 +66,13 @@ class program_plan {
   [[nodiscard]] program_value evaluate(std::string_view name) const;
 
   std::shared_ptr<const detail::programs::compiled> parts_;
+};
+
+struct detail::programs::plan_access {
+  /// `reader`, for a caller that does not know its type.
+  static program_value evaluate(const program_plan& plan, std::string_view name) {
+    return plan.evaluate(name);
+  }
 };
 
 /// Validates and lowers, and reads no file. Throws `program_error` for a bad program, and

@@ -46,6 +46,21 @@ const std::string& text_in(const op_call& call, std::string_view name) {
   return call[name].as<std::string>();
 }
 
+scalar scalar_of(const program_value& given) {
+  switch (given.type()) {
+    case program_type::null:
+      return {};
+    case program_type::boolean:
+      return given.as<bool>();
+    case program_type::integer:
+      return given.as<std::int64_t>();
+    case program_type::real:
+      return given.as<double>();
+    default:
+      return given.as<std::string>();
+  }
+}
+
 std::optional<process_rank> rank_in(const op_call& call) {
   if (call["rank"].type() != call["world"].type()) {
     throw usage_error(R"("rank" and "world" must be given together, but one is missing)");

@@ -28,6 +28,9 @@ duration milliseconds_in(const op_call& call, std::string_view name);
 bool flag_in(const op_call& call, std::string_view name);
 const std::string& text_in(const op_call& call, std::string_view name);
 
+/// It views `given`.
+scalar scalar_of(const program_value& given);
+
 /// The attributes "rank" and "world", or nothing if neither is set.
 std::optional<process_rank> rank_in(const op_call& call);
 

@@ -13,22 +13,6 @@
 namespace levada::detail::programs {
 namespace {
 
-/// It views `given`.
-scalar scalar_of(const program_value& given) {
-  switch (given.type()) {
-    case program_type::null:
-      return {};
-    case program_type::boolean:
-      return given.as<bool>();
-    case program_type::integer:
-      return given.as<std::int64_t>();
-    case program_type::real:
-      return given.as<double>();
-    default:
-      return given.as<std::string>();
-  }
-}
-
 scalar padding_in(const op_call& call) { return scalar_of(call["value"]); }
 
 /// It views the attributes.

@@ -1,0 +1,201 @@
+"""What consumes a reader: the writers, `for_each` and `tee`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+from levada import _arguments as check
+from levada import _native
+from levada._arguments import Path, Seconds
+from levada._catalog import settings_for, with_options_in_help
+from levada._functions import Function
+from levada._reader import Reader
+from levada._values import objects_as_json
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from levada import _options
+
+T = TypeVar("T")
+
+
+def _chain_of(reader: object) -> _native.Chain:
+    if not isinstance(reader, Reader):
+        raise check.wrong_type("reader", "a levada.Reader, such as levada.from_(rows)", reader)
+    return reader._chain
+
+
+def for_each(
+    reader: Reader[T],
+    function: Callable[[T], object],
+    *,
+    checkpoint: Path | None = None,
+    save_interval: Seconds = 1.0,
+    memory_limit: int | None = None,
+) -> None:
+    """Calls `function` on each element, in order and on another thread. It may be async.
+
+    With `checkpoint`, it starts from that file if it exists, and saves the position there once
+    `function` has returned: at the end, at a failure, and every `save_interval` seconds. So a crash
+    repeats a little and loses nothing.
+
+    >>> levada.for_each(levada.range(2), print, checkpoint="sent.state")
+    0
+    1
+    >>> levada.for_each(levada.range(2), print, checkpoint="sent.state")
+    """
+    box = Function(function)
+    _native.for_each(
+        _chain_of(reader),
+        box,
+        "" if checkpoint is None else check.text("checkpoint", checkpoint),
+        check.seconds("save_interval", save_interval),
+        check.count_or_none("memory_limit", memory_limit),
+    ).result()
+
+
+def tee(reader: Reader[T], *consumers: Callable[[Reader[T]], Any]) -> tuple[Any, ...]:
+    """Reads `reader` once, and gives every element to each consumer. It returns their results.
+
+    A consumer is a function of a reader that can be opened once. Each runs on a thread of its own,
+    and the slowest sets the pace.
+
+    >>> levada.tee(levada.range(4), sum, list)
+    (6, [0, 1, 2, 3])
+    """
+    results: list[Any] = [None] * len(consumers)
+
+    def branch(index: int) -> Function:
+        consumer = check.function("each consumer", consumers[index])
+
+        def consume(chain: _native.Chain) -> None:
+            results[index] = consumer(Reader(chain))
+
+        return Function(consume)
+
+    boxes = [branch(index) for index in range(len(consumers))]
+    _native.tee(_chain_of(reader), boxes).result()
+    return tuple(results)
+
+
+class WriteSummary(NamedTuple):
+    """What a writer has written. `bytes` are counted after compression.
+
+    >>> levada.write_lines(levada.from_(["a", "b"]), "letters.txt")
+    WriteSummary(records=2, files=1, bytes=4)
+    """
+
+    records: int
+    files: int
+    bytes: int
+
+
+def _write(name: str, reader: Reader[Any], path: Path, given: Mapping[str, Any]) -> WriteSummary:
+    options = dict(given)
+    opening = [
+        check.count_or_none(each, options.pop(each, None)) for each in ("epoch", "memory_limit")
+    ]
+    settings = settings_for(f"write_{name}", options)
+    box = Function(objects_as_json)
+    records = _native.for_writer(_chain_of(reader), f"write_{name}", box)
+    writing = _native.write(name, records, check.text("path", path), settings, *opening)
+    return WriteSummary(*writing.result())
+
+
+@with_options_in_help
+def write_lines(
+    reader: Reader[Any], path: Path, **options: Unpack[_options.WritePlain]
+) -> WriteSummary:
+    """Writes text: a line for each string, or for each record of one column.
+
+    >>> levada.write_lines(levada.from_(["a", "b"]), "out.txt.gz").records
+    2
+    """
+    return _write("lines", reader, path, options)
+
+
+@with_options_in_help
+def write_csv(
+    reader: Reader[Any], path: Path, **options: Unpack[_options.WriteCsv]
+) -> WriteSummary:
+    """Writes CSV with a header. The path's ending picks the compression.
+
+    >>> levada.write_csv(levada.from_([{"id": 1}, {"id": 2}]), "out.csv").records
+    2
+    """
+    return _write("csv", reader, path, options)
+
+
+@with_options_in_help
+def write_tsv(
+    reader: Reader[Any], path: Path, **options: Unpack[_options.WriteCsv]
+) -> WriteSummary:
+    """Writes tab-separated values with a header.
+
+    >>> levada.write_tsv(levada.from_([{"id": 1}, {"id": 2}]), "out.tsv").records
+    2
+    """
+    return _write("tsv", reader, path, options)
+
+
+@with_options_in_help
+def write_jsonl(
+    reader: Reader[Any], path: Path, **options: Unpack[_options.WriteJsonl]
+) -> WriteSummary:
+    """Writes JSON Lines: an object for each record.
+
+    >>> levada.write_jsonl(levada.from_([{"id": 1}, {"id": 2}]), "out.jsonl.zst").records
+    2
+    """
+    return _write("jsonl", reader, path, options)
+
+
+@with_options_in_help
+def write_parquet(
+    reader: Reader[Any], path: Path, **options: Unpack[_options.WriteParquet]
+) -> WriteSummary:
+    """Writes Parquet.
+
+    >>> rows = levada.from_([{"id": 1}, {"id": 2}])
+    >>> levada.write_parquet(rows, "out-{}.parquet", records_per_shard=1).files
+    2
+    """
+    return _write("parquet", reader, path, options)
+
+
+@with_options_in_help
+def write_tfrecord(
+    reader: Reader[Any], path: Path, **options: Unpack[_options.WriteTfrecord]
+) -> WriteSummary:
+    """Writes TFRecord: an example for each record.
+
+    >>> levada.write_tfrecord(levada.from_([{"id": 1}, {"id": 2}]), "out.tfrecord").records
+    2
+    """
+    return _write("tfrecord", reader, path, options)
+
+
+@with_options_in_help
+def write_tar(
+    reader: Reader[Any], path: Path, **options: Unpack[_options.WritePlain]
+) -> WriteSummary:
+    """Writes a WebDataset tar file: a sample for each record.
+
+    >>> levada.write_tar(levada.from_([{"id": 1}, {"id": 2}]), "out.tar").records
+    2
+    """
+    return _write("tar", reader, path, options)
+
+
+@with_options_in_help
+def write_npy(
+    reader: Reader[Any], path: Path, **options: Unpack[_options.WritePlain]
+) -> WriteSummary:
+    """Writes a NumPy array: a row for each record of one column.
+
+    >>> levada.write_npy(levada.from_([{"id": 1}, {"id": 2}]), "out.npy").records
+    2
+    """
+    return _write("npy", reader, path, options)

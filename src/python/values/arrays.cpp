@@ -1,0 +1,124 @@
+#include "python/values/arrays.hpp"
+
+#include <cmath>
+#include <cstring>
+
+#include <fmt/format.h>
+
+#include "data/support.hpp"
+
+namespace levada::python {
+namespace {
+
+nb::dlpack::dtype dlpack_type(dtype element) {
+  using code = nb::dlpack::dtype_code;
+  const code kind = element == dtype::boolean    ? code::Bool
+                    : element == dtype::bfloat16 ? code::Bfloat
+                    : detail::is_real(element)   ? code::Float
+                    : element >= dtype::uint8    ? code::UInt
+                                                 : code::Int;
+  return {static_cast<std::uint8_t>(kind), static_cast<std::uint8_t>(8 * detail::width_of(element)),
+          1};
+}
+
+/// nanobind shows 64-bit integers as `long long`, which NumPy tells apart from its own int64.
+const char* format_of_longs(dtype element) noexcept {
+  static_assert(sizeof(long) == sizeof(std::int64_t));
+  return element == dtype::int64 ? "l" : element == dtype::uint64 ? "L" : nullptr;
+}
+
+template <class Framework>
+nb::object array_for(const tensor_view& numbers) {
+  using owner = std::shared_ptr<const void>;
+  static std::max_align_t nothing;  // Some libraries refuse a null pointer, even to no numbers.
+  const nb::capsule kept(new owner(numbers.owner),
+                         [](void* held) noexcept { delete static_cast<owner*>(held); });
+  const std::vector<std::size_t> shape(numbers.shape.begin(), numbers.shape.end());
+  const bool on_host = numbers.device.is_host();
+  return nb::cast(nb::ndarray<Framework>(
+      numbers.data == nullptr && on_host ? &nothing : numbers.data, shape.size(), shape.data(),
+      kept, numbers.strides.data(), dlpack_type(detail::storage_of(numbers.element)),
+      on_host ? nb::device::cpu::value : nb::device::cuda::value, numbers.device.index));
+}
+
+}  // namespace
+
+std::optional<foreign_array> foreign_array::of(nb::handle value) {
+  foreign_array found{};
+  const bool may_be_one =
+      PyObject_CheckBuffer(value.ptr()) != 0 || nb::hasattr(value, "__dlpack__");
+  // The numbers alone would lose a masked array's mask, and NumPy shows a time as its bytes.
+  const std::string_view type = Py_TYPE(value.ptr())->tp_name;
+  if (!may_be_one || type.starts_with("Masked") || type == "numpy.timedelta64" ||
+      type == "numpy.datetime64" || !nb::try_cast(value, found.source)) {
+    return std::nullopt;
+  }
+  for (auto each = dtype::boolean; each <= dtype::bfloat16;
+       each = static_cast<dtype>(static_cast<int>(each) + 1)) {
+    if (detail::is_number(each) && dlpack_type(each) == found.source.dtype()) {
+      found.element = each;
+      found.shape.assign(found.source.shape_ptr(), found.source.shape_ptr() + found.source.ndim());
+      return found;
+    }
+  }
+  return std::nullopt;
+}
+
+nb::object exported_array(const tensor_view& numbers) { return array_for<nb::array_api>(numbers); }
+
+nb::object numpy_array(const tensor_view& numbers) {
+  nb::object array = array_for<nb::numpy>(numbers);
+  const char* const format = format_of_longs(numbers.element);
+  return format != nullptr ? array.attr("view")(format) : array;
+}
+
+int fill_buffer(const tensor_view& numbers, Py_buffer* view, int flags) {
+  const int status = PyObject_GetBuffer(exported_array(numbers).ptr(), view, flags);
+  if (const char* const format = format_of_longs(numbers.element);
+      format && status == 0 && view->format) {
+    view->format = const_cast<char*>(format);
+  }
+  return status;
+}
+
+std::optional<dtype> common_number(dtype left, dtype right) noexcept {
+  const auto counts = [](dtype type) { return detail::is_number(type) && type != dtype::boolean; };
+  if (!counts(left) || !counts(right)) {
+    return std::nullopt;
+  }
+  if (detail::is_real(left) || detail::is_real(right)) {
+    return left == right ? left : dtype::float64;
+  }
+  return left == right                                     ? left
+         : left == dtype::uint64 || right == dtype::uint64 ? dtype::uint64
+                                                           : dtype::int64;
+}
+
+void convert_numbers(const std::byte* source, dtype from, std::byte* target, dtype to,
+                     std::size_t count, std::string_view column) {
+  const std::size_t from_width = detail::width_of(from);
+  const std::size_t to_width = detail::width_of(to);
+  if (from == to) {
+    std::copy_n(source, count * to_width, target);
+    return;
+  }
+  for (; count != 0; --count, source += from_width, target += to_width) {
+    if (!detail::is_real(from) || !detail::is_real(to)) {
+      detail::exact_number(source, from, to, target, column);
+      continue;
+    }
+    const double value = detail::visit_number(
+        from, [&]<class T>(T /*zero*/) { return static_cast<double>(detail::load<T>(source)); });
+    const double rounded = detail::visit_number(to, [&]<class T>(T /*zero*/) {
+      const auto narrow = static_cast<T>(value);
+      std::memcpy(target, &narrow, sizeof(T));
+      return static_cast<double>(narrow);
+    });
+    if (std::isinf(rounded) && !std::isinf(value)) {
+      throw data_error(fmt::format("column {} is {}, which cannot hold {}",
+                                   detail::in_quotes(column), to_string(to), value));
+    }
+  }
+}
+
+}  // namespace levada::python

@@ -1,0 +1,161 @@
+"""Readers, writers, programs and Arrow."""
+
+import datetime
+import functools
+import http.server
+import json
+import pickle
+import threading
+from pathlib import Path
+
+import numpy
+import pytest
+
+import levada
+
+ROWS = [{"id": n, "name": f"é{n}", "score": n / 2 if n % 3 else None} for n in range(10)]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv.gz", "a.jsonl.zst", "a.parquet"])
+def test_what_is_written_is_read_back(name):
+    kind = name.split(".")[1]
+    write, read = getattr(levada, f"write_{kind}"), getattr(levada, f"read_{kind}")
+    assert write(levada.from_(ROWS), Path(name)).records == 10
+    assert list(read(Path(name))) == ROWS
+    with pytest.raises(levada.Error, match="overwrite"):
+        write(levada.from_(ROWS), name)
+    write(levada.from_(ROWS).batch(3), name, overwrite=True)
+    assert list(read([name], columns="id")) == [{"id": n} for n in range(10)]
+
+
+def test_a_failed_write_leaves_no_file():
+    with pytest.raises(ZeroDivisionError):
+        levada.write_jsonl(levada.range(5, -1, -1).map(lambda n: {"x": 1 / n}), "a.jsonl")
+    assert list(Path().iterdir()) == []
+
+
+def test_nested_values_are_written_as_json_and_other_objects_refused():
+    row = {"user": {"name": 'a"b', "seen": [datetime.date(2020, 1, 2)]}, "mixed": [1, "a"]}
+    levada.write_jsonl(levada.from_([row]), "a.jsonl")
+    assert json.loads(Path("a.jsonl").read_text()) == {
+        "user": {"name": 'a"b', "seen": ["2020-01-02"]},
+        "mixed": [1, "a"],
+    }
+    with pytest.raises(levada.DataError, match="'x' cannot be written"):
+        levada.write_jsonl(levada.from_([{"x": object()}]), "b.jsonl")
+
+
+def test_names_that_are_not_utf_8_stay_what_they_are():
+    name = b"\xff.txt".decode(errors="surrogateescape")
+    levada.write_lines(levada.from_(["a"]), name)
+    assert list(levada.list_files("*.txt")) == [name]
+    assert list(levada.read_lines(name)) == [{"text": "a"}]
+
+
+def test_a_missing_file_is_pythons_error_too():
+    with pytest.raises(FileNotFoundError, match="missing.csv") as raised:
+        levada.read_csv("missing.csv")
+    assert isinstance(pickle.loads(pickle.dumps(raised.value)), levada.IoError)
+
+
+def test_the_length_of_indexed_files_is_known_before_they_are_read():
+    levada.write_parquet(levada.from_(ROWS), "a.parquet")
+    levada.write_csv(levada.from_(ROWS), "a.csv")
+    assert len(levada.read_parquet("a.parquet").shuffle(5).map(dict).batch(4)) == 3
+    assert len(levada.read_csv("a.csv", indexed=True)) == 10
+    assert levada.read_csv("a.csv").size() is None
+
+
+def test_urls_are_read_from_a_server_that_needs_the_gil():
+    headers = []
+
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def log_request(self, *_):
+            headers.append(self.headers["X-Key"])
+
+    levada.write_jsonl(levada.from_(ROWS), "a.jsonl")
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=functools.partial(server.serve_forever, 0.01)).start()
+        try:
+            url = f"http://127.0.0.1:{server.server_port}/a.jsonl"
+            assert list(levada.read_jsonl(url, http_headers={"X-Key": "k"}).map(dict)) == ROWS
+        finally:
+            server.shutdown()
+    assert set(headers) == {"k"}
+
+
+def test_images_become_arrays(photos):
+    images = levada.read_images(photos(3)).permute(seed=1)
+    (batch,) = images.decode_image(
+        "data", height=4, width=5, type="float32", channels_first=True, mean=(0.5, 0, 0)
+    ).batch(6)
+    pixels, labels = numpy.asarray(batch["data"]), numpy.asarray(batch["label"])
+    assert pixels.shape == (6, 3, 4, 5)
+    assert pixels[labels == 0, 0] == pytest.approx(200 / 255 - 0.5)
+
+
+def test_a_program_takes_and_gives_readers():
+    ops = [
+        {"op": "shuffle", "in": "rows", "size": {"var": "size"}},
+        {"op": "batch", "size": 4, "out": "batches"},
+        {"op": "count", "out": "count"},
+    ]
+    program = levada.Program(
+        json.dumps(
+            {
+                "levada_program": 1,
+                "parameters": {"size": 1},
+                "variables": {"rows": {"kind": "reader", "default": None}},
+                "ops": ops,
+            }
+        )
+    )
+    rows = levada.from_(ROWS)
+    reader = pickle.loads(pickle.dumps(program.reader("batches", rows=rows, size=5)))
+    assert list(reader) == list(rows.shuffle(5).batch(4))
+    assert list(program.run(rows=rows)["batches"].unbatch()) == ROWS
+
+
+@pytest.fixture
+def pyarrow():
+    return pytest.importorskip("pyarrow")
+
+
+def test_arrow_gets_batches_columns_and_readers_without_a_copy(pyarrow):
+    batch = levada.Batch({"x": numpy.arange(3), "l": [[1], None, []]})
+    exported = pyarrow.record_batch(batch)
+    assert exported.to_pylist() == batch.to_pylist() == pyarrow.table(batch).to_pylist()
+    assert exported["x"].buffers()[1].address == numpy.asarray(batch["x"]).ctypes.data
+    assert pyarrow.array(batch["l"]).to_pylist() == [[1], None, []]
+    assert pyarrow.schema(batch) == exported.schema
+    levada.write_csv(levada.from_(ROWS), "a.csv")
+    for reader in (levada.from_(ROWS), levada.from_(ROWS).batch(3), levada.read_csv("a.csv")):
+        assert pyarrow.table(reader).to_pylist() == ROWS
+    with pytest.raises(Exception, match="ZeroDivisionError"):
+        pyarrow.table(levada.range(3).map(lambda n: {"x": 1 / n}))
+
+
+def test_arrow_gives_batches_without_a_copy(pyarrow):
+    numbers = numpy.arange(6)
+    table = pyarrow.table({"x": numbers})
+    reader = levada.from_arrow(table)
+    for _ in range(2):
+        assert [numpy.asarray(batch["x"]).ctypes.data for batch in reader] == [numbers.ctypes.data]
+    assert list(reader.map(lambda batch: pyarrow.table(batch).slice(5)).unbatch()) == [{"x": 5}]
+    once = levada.from_arrow(table.to_reader(2))
+    assert list(map(len, once)) == [2, 2, 2]
+    with pytest.raises(levada.UsageError, match="once"):
+        list(once)
+    with pytest.raises(levada.CheckpointError):
+        reader.open().checkpoint()
+    with pytest.raises(levada.UsageError, match="from_arrow"):
+        levada.from_(table)
+
+
+def test_polars_and_duckdb_read_and_feed_chains():
+    polars, duckdb = pytest.importorskip("polars"), pytest.importorskip("duckdb")
+    rows = levada.from_(ROWS).map(dict).batch(4)
+    assert polars.DataFrame(rows).to_dicts() == ROWS
+    assert list(levada.from_arrow(polars.DataFrame(ROWS)).unbatch()) == ROWS
+    total = duckdb.sql("select sum(id)::int as total from rows")
+    assert list(levada.from_arrow(total).unbatch()) == [{"total": 45}]
