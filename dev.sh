@@ -13,10 +13,12 @@ usage: ./dev.sh COMMAND [ARGUMENT...]
   asan [ARGUMENT...]       the same under AddressSanitizer and UBSan
   tsan [ARGUMENT...]       the same under ThreadSanitizer
   soak [MINUTES]           run random chains over files under each sanitizer; 20 minutes in all
+  wheel [-Dname=value...]  build a Python wheel in dist/ that needs no system library
   bench [ARGUMENT...]      build a release, and run the benchmarks
   fuzz [SECONDS] [NAME...] run these fuzzers, or all, under the sanitizers; by default 300 s each
   lint [MODULE|PATH...]    check format, includes and clang-tidy; by default, everywhere
   format                   format every source file in place
+  peers                    install the Python libraries that the tests and the lint use
   packages PACKAGE...      install those of these Debian packages that are missing
 
 An ARGUMENT of the form -Dname=value goes to `meson setup`, and any other to `meson test`:
@@ -51,11 +53,11 @@ build_packages=(
   libjpeg-dev libspng-dev libwebp-dev libhwy-dev
 )
 test_packages=(libopenmpi-dev openmpi-bin dataset-fashion-mnist graphviz zstd libsqlite3-dev
-  python3-venv libsentencepiece-dev sentencepiece)
+  python3-venv python3-dev libsentencepiece-dev sentencepiece)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
 bench_packages=(dataset-fashion-mnist golang-go libtbb-dev mate-backgrounds python3-venv zstd)
 lint_packages=(libopenmpi-dev libtbb-dev libsqlite3-dev clang-19 clang-format-19 clang-tidy-19 git jq
-  shellcheck libsentencepiece-dev)
+  shellcheck libsentencepiece-dev python3-venv python3-dev)
 
 install_packages() {
   if [[ ${LEVADA_INSTALL:-} == no ]]; then
@@ -109,10 +111,22 @@ provide_python() {
   fi
 }
 
-# Without them, the tests of Parquet and images beside other libraries are skipped.
+# Without them, the tests of the Python package and those beside other libraries are skipped.
 provide_test_peers() {
   provide_python LEVADA_TEST_PYTHON build-test-peers numpy pyarrow==27.0.0 \
-    polars==2.2.0 duckdb==2.0.1 pillow==13.0.0
+    polars==2.2.0 duckdb==2.0.1 pillow==13.0.0 nanobind==3.1.0 pytest==9.2.0 mypy==2.5.0 \
+    ruff==0.17.8
+}
+
+# Leaves in `python_options` what makes Meson build the package for PYTHON, if that has nanobind.
+# usage: choose_python PYTHON
+choose_python() {
+  python_options=(-Dpython=disabled)
+  if [[ -n $1 ]] && "$1" -c 'import nanobind' 2>/dev/null; then
+    python_options=(-Dpython=enabled "-Dpython_program=$1")
+  else
+    say "leaving out the Python package, since no Python has nanobind"
+  fi
 }
 
 # Builds
@@ -210,6 +224,30 @@ fuzz() {
   done
 }
 
+# auditwheel copies the libraries that the module and the command need into the wheel.
+# usage: build_wheel [MESON_OPTION...]
+build_wheel() {
+  local compiler=${CXX:-} tools
+  install_packages "${build_packages[@]}" python3-venv python3-dev
+  provide_python LEVADA_WHEEL_PYTHON build-wheel-tools meson-python nanobind==3.1.0 auditwheel \
+    patchelf
+  tools=${LEVADA_WHEEL_PYTHON:-}
+  if [[ -z $tools ]]; then
+    say "the wheel needs meson-python, nanobind, auditwheel and patchelf in build-wheel-tools"
+    exit 1
+  fi
+  compiler=${compiler:-$(default_compiler)}
+  build=build-wheel-$(basename "${compiler##* }")
+  if have ccache && [[ $compiler != ccache* ]]; then
+    compiler="ccache $compiler"
+  fi
+  export PATH=${tools%/*}:$PATH CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+  rm -rf "$build/unrepaired"
+  CXX=$compiler pip wheel --verbose --no-deps --no-build-isolation --wheel-dir "$build/unrepaired" \
+    "--config-settings=build-dir=$build" "${@/#/--config-settings=setup-args=}" .
+  auditwheel repair --strip --wheel-dir dist "$build"/unrepaired/*.whl
+}
+
 command=${1:-}
 shift || true
 case $command in
@@ -227,7 +265,8 @@ case $command in
   test)
     install_packages "${build_packages[@]}" "${test_packages[@]}"
     provide_test_peers
-    configure_and_test test '' -Dbuildtype=plain "$@"
+    choose_python "${LEVADA_TEST_PYTHON:-}"
+    configure_and_test test '' -Dbuildtype=plain "${python_options[@]}" "$@"
     ;;
   asan)
     test_sanitized asan address,undefined '-fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS' "$@"
@@ -248,17 +287,28 @@ case $command in
       duckdb pillow torch torchvision nvidia-dali-cuda120
     configure_and_test release '' -Dbuildtype=release --benchmark "$@"
     ;;
+  wheel)
+    build_wheel "$@"
+    ;;
   fuzz)
     fuzz "$@"
     ;;
   lint)
     install_packages "${build_packages[@]}" "${lint_packages[@]}"
-    CXX=clang++-19 configure lint '' -Dbuildtype=plain
+    provide_test_peers
+    choose_python "${LEVADA_TEST_PYTHON:-}"
+    CXX=clang++-19 configure lint '' -Dbuildtype=plain "${python_options[@]}"
     exec .ci/lint "$build" "$@"
     ;;
   format)
-    install_packages clang-format-19
+    install_packages clang-format-19 python3-venv
     find include src test examples \( -name '*.[ch]pp' -o -name '*.cu' \) -exec clang-format-19 -i {} +
+    provide_test_peers
+    "${LEVADA_TEST_PYTHON:-python3}" -m ruff format --quiet --no-cache . .ci
+    ;;
+  peers)
+    install_packages python3-venv
+    provide_test_peers
     ;;
   packages)
     install_packages "$@"

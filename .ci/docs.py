@@ -1,4 +1,4 @@
-"""Checks that the manual's C++ is taken from files that are compiled, and that its links hold.
+"""Checks that the manual's code is taken from files that the tests run, and that its links hold.
 
 A block's lines must stand in one file under examples/ or test/, in order. Spacing, comments and
 the lines between them do not count.
@@ -13,7 +13,7 @@ BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
 def bare(code: str) -> str:
-    return re.sub(r"//.*|\s", "", code)
+    return re.sub(r"(?<!:)//.*|(?:^| )# .*|\s", "", code, flags=re.MULTILINE)
 
 
 def holds(source: str, lines: list[str]) -> bool:
@@ -35,7 +35,7 @@ def faults(page: Path, sources: list[str]) -> Iterator[str]:
     text = page.read_text()
     for block in BLOCK.finditer(text):
         lines = [bare(line) for line in block[2].splitlines()]
-        if block[1] == "cpp" and not any(holds(source, lines) for source in sources):
+        if block[1] in ("cpp", "python") and not any(holds(source, lines) for source in sources):
             line = text.count("\n", 0, block.start()) + 1
             yield f"{page}:{line}: this code is in no file under examples/ or test/"
     for link in re.findall(
@@ -49,7 +49,9 @@ def faults(page: Path, sources: list[str]) -> Iterator[str]:
 
 def main() -> int:
     files = [file for folder in ("examples", "test") for file in Path(folder).rglob("*")]
-    sources = [bare(file.read_text()) for file in files if file.suffix in (".cpp", ".hpp", ".cu")]
+    sources = [
+        bare(file.read_text()) for file in files if file.suffix in (".cpp", ".hpp", ".cu", ".py")
+    ]
     pages = [Path("README.md"), *sorted(Path("docs").rglob("*.md"))]
     found = [fault for page in pages for fault in faults(page, sources)]
     for fault in found:

@@ -29,7 +29,7 @@ WIDTH = 32
 
 
 def training_input(pattern: str, tokeniser_file: str, world: int) -> levada.Reader[levada.Batch]:
-    tokeniser = tokenizers.Tokenizer.from_file(tokeniser_file)
+    tokeniser = tokenizers.Tokenizer.from_file(tokeniser_file).compile()
 
     def tokenise(documents: levada.Batch) -> dict[str, Any]:
         encoded = tokeniser.encode_batch(documents["text"].to_pylist())

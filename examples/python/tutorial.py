@@ -8,7 +8,7 @@ import numpy
 import levada
 
 Path("reviews.csv").write_text(
-    "stars,text\n5,clear and quick\n1,it broke\n4,does the job\n2,too slow for us\n5,lovely\n3,fine\n"
+    "stars,text\n5,clear and quick\n1,it broke\n4,does the job\n2,too slow\n5,lovely\n3,fine\n"
 )
 
 # Reading a file

@@ -139,8 +139,7 @@ task<void> call_series::run(std::shared_ptr<call_series> self, held session) {
   if (self->stopping_.load()) {
     post_errand([self] {
       if (const held cancel = self->cancel_) {
-        Py_XDECREF(PyObject_CallNoArgs(cancel.get().ptr()));
-        PyErr_Clear();  // Its loop has closed.
+        call_quietly(cancel.get());
       }
     });
     co_await wait_out_grace(self->done_);
@@ -160,8 +159,8 @@ void call_series::proceed(Step step) noexcept {
       try {
         return action();
       } catch (const nb::python_error& raised) {
-        const bool may_retry =
-            context.box.is_valid() && nb::cast<bool>(context.box.attr("may_retry")(raised.value()));
+        const bool may_retry = context.box.is_valid() &&
+                               nb::cast<bool>(call(context.box.attr("may_retry"), raised.value()));
         std::rethrow_exception(failure_of(raised.value(), may_retry));
       }
     } catch (...) {
@@ -191,11 +190,11 @@ bool call_series::call_all(call_context& context) {
       return true;
     }
     if (must_be_awaited(result)) {
-      const nb::object cancel = call(support("await_on_loop"), result, session_object(session_),
-                                     nb::cast(completion(shared_from_this())));
+      const nb::object cancel = support("await_on_loop")(result, session_object(session_),
+                                                         nb::cast(completion(shared_from_this())));
       cancel_ = held(cancel);
       if (stopping_.load()) {
-        cancel();
+        call_quietly(cancel);
       }
       return false;
     }
@@ -207,7 +206,7 @@ bool call_series::call_all(call_context& context) {
 void call_series::complete(nb::handle result, nb::handle exception) noexcept {
   proceed([&](call_context& context) {
     if (!exception.is_valid()) {
-      throw usage_error("an async function did not finish, because its event loop was closed");
+      support("raise_loop_ended")();
     }
     if (!exception.is_none()) {
       PyErr_SetObject(exception.type().ptr(), exception.ptr());

@@ -6,6 +6,9 @@
 
 #include <fmt/format.h>
 
+#include <levada/reader/detail/context.hpp>
+#include <levada/reader/detail/stage.hpp>
+
 namespace levada::python {
 namespace {
 
@@ -49,6 +52,17 @@ std::optional<std::uint64_t> world_of_lanes(const chain& source) {
     each = &each->input();
   }
   return each->role == lanes ? std::optional(each->numbers.stride) : std::nullopt;
+}
+
+/// The same chain, whose functions know of `session`.
+chain in_session(const chain& source, nb::handle session) {
+  auto made = std::make_shared<detail::stage_recipe>(*source.recipe);
+  made->open = [recipe = source.recipe,
+                caller = std::make_shared<const held>(session)](const detail::opening& how) {
+    how.context->gate.caller = caller;
+    return recipe->open(how);
+  };
+  return source.with(made);
 }
 
 }  // namespace
@@ -108,6 +122,7 @@ std::vector<chain> of_one_kind(std::vector<chain> sources) {
 
 void bind_chain(nb::module_& module) {
   nb::class_<chain>(module, "Chain")
+      .def("in_session", &in_session)
       .def_prop_ro("size", [](const chain& self) { return detail::size_of(*self.recipe); })
       .def_prop_ro("has_indexed_sources",
                    [](const chain& self) { return has_indexed_sources(*self.recipe); })

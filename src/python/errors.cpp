@@ -29,7 +29,7 @@ nb::object message_text(std::string_view message) {
 }
 
 nb::object error_named(const char* name, const std::exception& failure) {
-  return support("errors").attr(name)(message_text(failure.what()));
+  return support(name)(message_text(failure.what()));
 }
 
 void set_error(const std::exception_ptr& failure, void* /*unused*/) {
@@ -50,7 +50,7 @@ std::exception_ptr failure_of(nb::handle exception, bool may_retry) {
   const nb::object safe = support("as_failure")(exception);
   const auto message = nb::cast<std::string>(support("describe_failure")(safe));
   const raised what{held(safe), may_retry};
-  if (nb::isinstance(safe, support("errors").attr("DataError"))) {
+  if (support("DataError").is_type_of(safe)) {
     return std::make_exception_ptr(raised_as<data_error>(message, what));
   }
   const std::exception_ptr failure = std::make_exception_ptr(raised_as<error>(message, what));
@@ -82,7 +82,7 @@ nb::object exception_of(const std::exception_ptr& failure) {
   } catch (const raised& own) {
     return nb::borrow(own.exception.get());
   } catch (const io_error& cause) {
-    return support("errors").attr("io_error")(cause.code().value(), message_text(cause.what()));
+    return support("io_error")(cause.code().value(), message_text(cause.what()));
   } catch (const program_error& cause) {
     return error_named("ProgramError", cause);
   } catch (const data_error& cause) {

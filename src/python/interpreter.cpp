@@ -142,10 +142,11 @@ job_thread& errand_thread() {
 }
 
 void release_anywhere(PyObject* object) {
+  const auto release = [object] { into_python([&] { Py_DECREF(object); }); };
   if (has_gil()) {
-    Py_DECREF(object);
+    release();
   } else if (!exiting.load()) {
-    post_errand([object] { Py_DECREF(object); });
+    post_errand(release);
   }
 }
 
@@ -209,12 +210,17 @@ nb::object checked(PyObject* result) {
   return nb::steal(result);
 }
 
-nb::object support(const char* name) {
+void call_quietly(nb::handle callback) noexcept {
+  into_python([&] { Py_XDECREF(PyObject_CallNoArgs(callback.ptr())); });
+  PyErr_Clear();
+}
+
+support::support(const char* name) {
   static PyObject* module = nullptr;  // Guarded by the GIL, which an import may release.
   if (module == nullptr) {
     module = nb::module_::import_("levada._support").release().ptr();
   }
-  return nb::handle(module).attr(name);
+  object_ = nb::handle(module).attr(name);
 }
 
 std::shared_ptr<python_thread> lease_thread() { return std::make_shared<leased_thread>(); }

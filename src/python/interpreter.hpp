@@ -90,8 +90,23 @@ nb::object call(nb::handle function, const Arguments&... arguments) {
 /// Takes over a new reference, or throws the error that a null stands for.
 nb::object checked(PyObject* result);
 
-/// A name from the package's module `_support`.
-nb::object support(const char* name);
+/// Calls a callback whose failure matters to nobody, as when its event loop has closed.
+void call_quietly(nb::handle callback) noexcept;
+
+/// A function or a class from the package's module `_support`.
+class support {
+ public:
+  explicit support(const char* name);
+
+  template <class... Arguments>
+  nb::object operator()(const Arguments&... arguments) const {
+    return call(object_, nb::cast(arguments)...);
+  }
+  [[nodiscard]] bool is_type_of(nb::handle value) const { return nb::isinstance(value, object_); }
+
+ private:
+  nb::object object_;
+};
 
 /// Runs jobs in order, with the GIL. It is a thread of its own for as long as somebody has it.
 class python_thread {

@@ -35,10 +35,7 @@ class operation::state {
   }
 
   static void notify(const held& callback) {
-    post_errand([callback] {
-      Py_XDECREF(PyObject_CallNoArgs(callback.get().ptr()));
-      PyErr_Clear();  // Its loop has closed.
-    });
+    post_errand([callback] { call_quietly(callback.get()); });
   }
 
   bool wait_for(duration longest) {

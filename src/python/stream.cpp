@@ -1,14 +1,13 @@
 // A stream for Python's threads and event loops. The package's `Stream` is the rest of it.
 
 #include <optional>
+#include <thread>
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include <levada/base/trace.hpp>
-#include <levada/reader/detail/context.hpp>
-#include <levada/reader/detail/stage.hpp>
 
 #include "python/chain.hpp"
 #include "python/module.hpp"
@@ -17,17 +16,6 @@
 
 namespace levada::python {
 namespace {
-
-/// The same chain, whose functions know of `session`.
-detail::shared_recipe in_session(const detail::shared_recipe& recipe, nb::handle session) {
-  auto made = std::make_shared<detail::stage_recipe>(*recipe);
-  made->open = [recipe,
-                caller = std::make_shared<const held>(session)](const detail::opening& how) {
-    how.context->gate.caller = caller;
-    return recipe->open(how);
-  };
-  return made;
-}
 
 nb::object stats_object(const stream_stats& stats) {
   const auto seconds = [](duration time) { return std::chrono::duration<double>(time).count(); };
@@ -44,16 +32,15 @@ nb::object stats_object(const stream_stats& stats) {
 /// The GIL guards its members. While `pending_` is under way, that alone may use the core.
 class python_stream {
  public:
-  python_stream(const chain& source, nb::handle session, std::optional<std::uint64_t> epoch,
+  python_stream(const chain& source, std::optional<std::uint64_t> epoch,
                 const std::optional<std::string>& saved, std::optional<std::uint64_t> memory_limit,
                 const trace* timeline)
       : kind_(source.kind) {
     open_options options{
         .epoch = epoch, .memory_limit = memory_limit.value_or(automatic), .trace = timeline};
-    const detail::shared_recipe recipe = in_session(source.recipe, session);
     const without_gil released;  // A resume looks at the files.
     options.from = saved ? std::optional(checkpoint::parse(*saved)) : std::nullopt;
-    core_ = detail::stream_core::open(recipe, options);
+    core_ = detail::stream_core::open(source.recipe, options);
   }
 
   /// The next element, or `end`.
@@ -95,10 +82,15 @@ class python_stream {
   }
 
   /// Calls `callback` when `is_ready` is worth asking again.
-  void pull_then(nb::handle callback) { pull()->on_done(callback); }
+  void pull_then(nb::handle callback) {
+    is_ready() ? call_quietly(callback) : pull()->on_done(callback);
+  }
 
   std::string saved() {
-    const in_use mine(*this);
+    std::optional<in_use> mine;
+    if (user_ != std::this_thread::get_id()) {  // Otherwise a signal's handler calls it in a wait.
+      mine.emplace(*this);
+    }
     while (core_ && is_pulling()) {  // After an interruption, or for an `async for`.
       const std::shared_ptr<operation> pending = pending_;
       pending->cancel();
@@ -151,20 +143,21 @@ class python_stream {
 
   class in_use {
    public:
-    explicit in_use(python_stream& stream) : flag_(stream.is_in_use_) {
+    explicit in_use(python_stream& stream) : user_(stream.user_) {
       if (stream.origin_.inherited()) {
         detail::throw_inherited();
       }
-      if (std::exchange(flag_, true)) {
+      if (user_ != std::thread::id()) {
         throw usage_error("a stream serves one thread at a time, but another is waiting for it");
       }
+      user_ = std::this_thread::get_id();
     }
     in_use(const in_use&) = delete;
     in_use& operator=(const in_use&) = delete;
-    ~in_use() { flag_ = false; }
+    ~in_use() { user_ = {}; }
 
    private:
-    bool& flag_;
+    std::thread::id& user_;
   };
 
   /// Sets `is_over` at the end or a failure, but not if only this wait was cancelled.
@@ -213,7 +206,7 @@ class python_stream {
   std::shared_ptr<operation> last_pull_;  // It has met the end or a failure.
   std::shared_ptr<bool> is_over_ = std::make_shared<bool>(false);
   exporter to_python_;
-  bool is_in_use_ = false;
+  std::thread::id user_;
   bool is_closed_ = false;
   bool has_failed_ = false;
   std::optional<checkpoint> last_checkpoint_;
@@ -248,11 +241,10 @@ void bind_stream(nb::module_& module) {
 >>> text = levada.Trace().to_json())");
 
   nb::class_<python_stream>(module, "Core")
-      .def(
-          nb::init<const chain&, nb::handle, std::optional<std::uint64_t>,
-                   const std::optional<std::string>&, std::optional<std::uint64_t>, const trace*>(),
-          "source"_a, "session"_a, "epoch"_a.none(), "checkpoint"_a.none(), "memory_limit"_a.none(),
-          "trace"_a.none())
+      .def(nb::init<const chain&, std::optional<std::uint64_t>, const std::optional<std::string>&,
+                    std::optional<std::uint64_t>, const trace*>(),
+           "source"_a, "epoch"_a.none(), "checkpoint"_a.none(), "memory_limit"_a.none(),
+           "trace"_a.none())
       .def("next", &python_stream::next)
       .def("is_ready", &python_stream::is_ready)
       .def("pull_then", &python_stream::pull_then)

@@ -5,7 +5,7 @@ tbb_peer = declare_dependency(
   compile_args: tbb_peer.found() ? ['-DLEVADA_HAS_TBB'] : [],
 )
 go = find_program('go', required: false)
-go_peer = []
+peers = []
 peer_env = {'LEVADA_BENCH_SOURCES': meson.current_source_dir()}
 if go.found()
   go_peer = custom_target(
@@ -15,6 +15,7 @@ if go.found()
     env: {'GOCACHE': meson.current_build_dir() / 'go-cache'},
   )
   peer_env += {'LEVADA_GO_PEER': go_peer.full_path()}
+  peers += go_peer
 endif
 
 # Each benchmark is one file, NAME.cpp, and runs with `meson test --benchmark`. Its settings:
@@ -42,6 +43,11 @@ if modules.contains('formats') and has_remote and has_parquet
   )
   benchmarks += {'remote': {'needs': [servers]}}
 endif
+if get_option('python').allowed()
+  benchmarks += {'python': {'formats': true}}
+  peer_env += {'PYTHONPATH': python_path}
+  peers += python_package
+endif
 if cuda_runtime.found()
   kernel = declare_dependency(sources: kernel_compiler.process('to_device.cu'))
   benchmarks += {'to_device': {'needs': [cuda_runtime, kernel]}}
@@ -66,7 +72,7 @@ foreach name, bench : benchmarks
       program,
       args: bench.get('args', []),
       env: peer_env,
-      depends: go_peer,
+      depends: peers,
       timeout: 600,
       verbose: true,
     )

@@ -3,6 +3,8 @@
 #   check.sh installed BUILD   installs BUILD, and uses that from Meson and from CMake
 #   check.sh wrap              uses a wrap-git of the last commit, shared and without formats;
 #                              then installs that library, and uses it in the same two ways
+#   check.sh wheel             builds a wheel without optimisation, and runs the tutorial and the
+#                              command from it in a new virtual environment
 set -euo pipefail
 here=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
 checkout=$(realpath "$here/../..")
@@ -71,11 +73,28 @@ END
   use_installed "$work/wrap"
 }
 
+use_wheel() {
+  rm -rf "$checkout/dist"
+  "$checkout/dev.sh" wheel -Dbuildtype=plain -Dwerror=true
+  cd "$work"
+  python3 -m venv environment
+  environment/bin/pip install --quiet "$checkout"/dist/*.whl
+  environment/bin/python "$checkout/examples/python/tutorial.py"
+  [[ $(environment/bin/levada count examples.parquet) == 5 ]]
+
+  if ldd environment/lib/*/site-packages/levada/*.so | grep -E 'lib(boost|curl|uring|jpeg|zstd)' |
+    grep -v "$work"; then
+    echo "the wheel must bring its libraries, but uses these of the system" >&2
+    exit 1
+  fi
+}
+
 case ${1:-}:$# in
   installed:2) use_installed "$2" ;;
   wrap:1) use_wrap ;;
+  wheel:1) use_wheel ;;
   *)
-    echo "usage: $0 installed BUILD | wrap" >&2
+    echo "usage: $0 installed BUILD | wrap | wheel" >&2
     exit 2
     ;;
 esac

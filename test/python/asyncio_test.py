@@ -169,3 +169,38 @@ def test_a_generator_whose_loop_has_ended_is_an_error_and_no_end():
     assert asyncio.run(first()) == 1
     with pytest.raises(levada.UsageError, match="event loop"):
         asyncio.run(collect(stream))
+
+
+@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
+def test_calls_whose_loop_has_closed_are_an_error_that_is_not_skipped():
+    async def first_only(number):
+        if number:
+            entered.set()
+            await asyncio.Event().wait()
+
+    async def first():
+        await anext(stream)
+        await entered.wait()
+
+    entered = asyncio.Event()
+    stream = levada.range(9).map(first_only, parallel=4).skip_errors().open()
+    loop = asyncio.new_event_loop()
+    loop.run_until_complete(first())
+    loop.close()
+    with pytest.raises(levada.UsageError, match="event loop"):
+        asyncio.run(collect(stream))
+
+
+def test_a_function_may_write_a_chain_of_async_functions():
+    async def write(number):
+        return levada.write_lines(levada.range(number).map(doubled).map(str), f"{number}").records
+
+    assert list(levada.range(3).map(write)) == [0, 1, 2]
+
+
+def test_a_stream_may_block_until_a_function_has_used_the_consumers_loop():
+    async def main():
+        stream = levada.concat(levada.range(1), levada.range(3).map(doubled)).open()
+        return [await anext(stream), *stream]
+
+    assert asyncio.run(main()) == [0, 0, 2, 4]

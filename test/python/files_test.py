@@ -159,3 +159,12 @@ def test_polars_and_duckdb_read_and_feed_chains():
     assert list(levada.from_arrow(polars.DataFrame(ROWS)).unbatch()) == ROWS
     total = duckdb.sql("select sum(id)::int as total from rows")
     assert list(levada.from_arrow(total).unbatch()) == [{"total": 45}]
+
+
+def test_nothing_writes_to_the_memory_of_an_arrow_producer(pyarrow):
+    table = pyarrow.table({"x": [1, 2], "l": [[1], [2]]})
+    (batch,) = levada.from_arrow(table)
+    for column in (batch["x"], batch[1:]["x"], batch["l"].values):
+        assert not numpy.asarray(column).flags.writeable
+        assert numpy.from_dlpack(column).ctypes.data != numpy.asarray(column).ctypes.data
+    assert list(levada.from_([{"x": pyarrow.scalar("ab")}])) == [{"x": pyarrow.scalar("ab")}]

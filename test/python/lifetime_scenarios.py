@@ -88,6 +88,38 @@ def exit_while_daemon_threads_read():
 
 
 @scenario
+def exit_while_a_daemon_thread_converts():
+    def convert():
+        while True:
+            started.set()
+            levada.Batch({"x": [1, 2]})[0]
+
+    started = threading.Event()
+    threading.Thread(target=convert, daemon=True).start()
+    started.wait()
+
+
+@scenario
+def checkpoint_and_close_in_a_signals_handler():
+    import asyncio
+
+    def stop(*_):
+        kept.append(stream.checkpoint())
+        stream.close()
+
+    async def consume():
+        async for _ in stream:
+            pass
+
+    signal.signal(signal.SIGALRM, stop)
+    for read in (lambda: sum(stream), lambda: asyncio.run(consume())):
+        stream = levada.range(ENDLESS).prefetch(1).open()
+        signal.setitimer(signal.ITIMER_REAL, 0.01)
+        read()
+    assert len(kept) == 2
+
+
+@scenario
 def exit_with_async_functions_running():
     import asyncio
 

@@ -10,6 +10,7 @@ import random
 import sqlite3
 import threading
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy
@@ -399,6 +400,15 @@ def test_one_thread_at_a_time_may_wait_and_another_may_close():
         (lambda: levada.from_(iter([])), "generate"),
         (lambda: levada.generate(iter([])), "a function"),
         (lambda: levada.read_csv("x", seperator=";"), "did you mean separator"),
+        (lambda: list(levada.tee(levada.range(10**4), iter)[0]), "before it returns|closed|once"),
+        (
+            lambda: list(
+                levada.range(3).transform(
+                    lambda rows: ThreadPoolExecutor().submit(list, rows).result()
+                )
+            ),
+            "own thread",
+        ),
         (lambda: levada.concat([]), "needs a reader"),
         (lambda: (list(levada.range(1)), levada.set_threads(977)), "must come before"),
     ],

@@ -106,3 +106,12 @@ def test_to_device_gives_cuda_tensors_or_says_why_not():
         pytest.skip(str(failure))
     assert batch["x"].is_cuda and batch["x"].tolist() == [1.5]
     assert batch["t"].values().tolist() == [1, 2]
+
+
+def test_a_drain_does_not_end_the_epoch():
+    reader = levada.range(10**5).map(lambda n: {"n": n}).batch(1)
+    loader, resumed = Loader(reader), Loader(reader)
+    for count, _ in enumerate(loader, 1):
+        loader.stream.drain()
+    resumed.load_state_dict(loader.state_dict())
+    assert (resumed.epoch, next(iter(resumed))["n"].tolist()) == (0, [count])

@@ -227,12 +227,13 @@ def test_ragged_columns_give_values_and_offsets_on_each_level():
 
 
 def test_no_array_hides_a_null_or_the_ends_of_lists():
-    batch = levada.Batch({"n": [1, None], "l": [[1], [2]]})
+    batch = levada.Batch({"n": [1, None], "l": [[1], [2, 3]], "e": [[[1, 2]], [[3, 4]]]})
     for convert in (numpy.asarray, numpy.from_dlpack):
         with pytest.raises(levada.UsageError, match="fill_null"):
             convert(batch["n"])
         with pytest.raises(levada.UsageError, match="offsets"):
             convert(batch["l"])
+        assert convert(batch["e"]).tolist() == [[[1, 2]], [[3, 4]]]
     assert (list(batch["n"].values), list(batch["n"].nulls)) == ([1, 0], [False, True])
     assert numpy.asarray(batch[:1]["n"]).tolist() == [1]
 
@@ -306,3 +307,29 @@ def test_objects_count_against_the_memory_limit():
     reader = levada.range(100).map(lambda n: (numpy.zeros(10**5), n)).shuffle(100)
     with pytest.raises(levada.MemoryLimitError):
         list(reader.open(memory_limit=10**7))
+
+
+def test_a_retry_and_a_branch_get_a_batch_of_their_own():
+    def spoil(batch):
+        numpy.asarray(batch["x"])[...] += 1
+        seen.append(batch[0]["x"])
+        raise KeyError
+
+    seen: list = []
+    batches = levada.from_([{"x": 0}]).batch(1)
+    list(batches.map(spoil, attempts=3, backoff=0).skip_errors(repr))
+    levada.tee(batches, *[lambda branch: list(branch.map(spoil).skip_errors(repr))] * 2)
+    assert seen == [1] * 5
+
+
+def test_a_narrow_type_neither_spreads_nor_makes_a_number_vanish():
+    halves = [{"x": numpy.float16(1)}] * 1000
+    assert list(levada.from_([*halves, {"x": 1234.567}]))[-1] == {"x": 1234.567}
+    with pytest.raises(levada.DataError, match="float16"):
+        list(levada.from_(halves).map(lambda row: {"x": row["x"] * 1e-9}))
+
+
+def test_a_pickled_batch_keeps_its_types():
+    batch = levada.Batch({"object_id": [None], "o": [{"a": 1}]}, "object_id: int8")
+    copy = pickle.loads(pickle.dumps(batch))
+    assert (copy.schema, copy.to_pylist()) == (batch.schema, batch.to_pylist())

@@ -101,6 +101,19 @@ class ForbiddenFileError(IoError, PermissionError):
     """A file that the process may not use."""
 
 
+class LoopEndedError(UsageError):
+    """An async function did not finish, for a reason that says nothing about its element."""
+
+    def __init__(
+        self, message: str = "an async function was cancelled, or its event loop has ended"
+    ) -> None:
+        super().__init__(message)
+
+
+def raise_loop_ended() -> None:
+    raise LoopEndedError
+
+
 def io_error(code: int, message: str) -> IoError:
     kinds = {
         errno.ENOENT: MissingFileError,
@@ -134,5 +147,5 @@ def describe_failure(raised: BaseException) -> str:
 
 def is_fatal(raised: BaseException) -> bool:
     """Whether it says nothing about the element, so that `skip_errors` must not drop it."""
-    fatal = (MemoryError, MemoryLimitError, CheckpointError)
+    fatal = (MemoryError, MemoryLimitError, CheckpointError, LoopEndedError)
     return not isinstance(raised, Exception) or isinstance(raised, fatal)

@@ -75,7 +75,7 @@ class Pass:
     def __init__(self, link: _native.Link, elements: Iterable[Any], state: State | None) -> None:
         self._link = link
         self._inner = iter(elements)
-        self.interrupt: Callable[[], None] = getattr(elements, "interrupt", lambda: None)
+        self.interrupt: Callable[[], None] = getattr(elements, "_levada_interrupt", lambda: None)
         self.iterator = _with_saved_states(self._inner, state) if state else self._inner
 
     def close(self) -> None:

@@ -11,14 +11,18 @@ import threading
 from collections.abc import AsyncIterable, Awaitable, Callable, Generator
 from typing import Any
 
-from levada._errors import UsageError
+from levada._errors import LoopEndedError
 from levada._session import Session, this_thread
 
 Done = Callable[[Any, BaseException | None], None]
 
 # By depth. A function on one of these loops that blocks on another stream needs the next.
 _own_loops: dict[int, asyncio.AbstractEventLoop] = {}
-os.register_at_fork(after_in_child=_own_loops.clear)
+WATCHING = -1  # The depth of the loop that runs `_watch`, and no function.
+_unfinished: dict[object, tuple[asyncio.AbstractEventLoop, Done]] = {}
+_watchers: dict[str, object] = {}  # It has an entry while a `_watch` is to come.
+for _each in (_own_loops, _unfinished, _watchers):
+    os.register_at_fork(after_in_child=_each.clear)
 
 
 def _serve(loop: asyncio.AbstractEventLoop, depth: int) -> None:
@@ -29,12 +33,7 @@ def _serve(loop: asyncio.AbstractEventLoop, depth: int) -> None:
             loop.run_forever()
 
 
-def loop_for(session: Session | None) -> asyncio.AbstractEventLoop:
-    """The loop of the consumer's `async for`, or else one of Levada's own."""
-    loop = session.loop() if session else None
-    if loop is not None and not loop.is_closed():
-        return loop
-    depth = session.depth if session else 0
+def _own_loop(depth: int) -> asyncio.AbstractEventLoop:
     if depth not in _own_loops:
         made = asyncio.new_event_loop()
         if _own_loops.setdefault(depth, made) is made:
@@ -44,32 +43,62 @@ def loop_for(session: Session | None) -> asyncio.AbstractEventLoop:
     return _own_loops[depth]
 
 
+def loop_for(session: Session | None) -> asyncio.AbstractEventLoop:
+    """The loop of the consumer's `async for`, or else one of Levada's own."""
+    loop = session.loop() if session else None
+    if loop is not None and not loop.is_closed():
+        return loop
+    return _own_loop(session.depth if session else 0)
+
+
+def _finish(call: object, result: object, failure: BaseException | None) -> None:
+    if found := _unfinished.pop(call, None):
+        found[1](result, failure)
+
+
+def _watch() -> None:
+    """A loop that closes tells nobody, and leaves its tasks as they are."""
+    for call, (loop, _) in _unfinished.copy().items():
+        if loop.is_closed():
+            _finish(call, None, LoopEndedError())
+    _watchers.clear()
+    if _unfinished:
+        _start_watching()
+
+
+def _start_watching() -> None:
+    if _watchers.setdefault("first", mine := object()) is mine:
+        loop = _own_loop(WATCHING)
+        loop.call_soon_threadsafe(loop.call_later, 0.1, _watch)
+
+
 def spawn(
     loop: asyncio.AbstractEventLoop, work: Awaitable[Any], done: Done
 ) -> Callable[[], object]:
     """From any thread: awaits `work` on `loop`, and then calls `done`. Gives what cancels it."""
+    call = object()
     tasks: list[asyncio.Future[Any]] = []
 
     def finish(task: asyncio.Future[Any]) -> None:
-        if task.cancelled():
-            done(None, UsageError("an async function was cancelled, as when its event loop ends"))
-        elif (failure := task.exception()) is not None:
-            done(None, failure)
-        else:
-            done(task.result(), None)
+        failure = LoopEndedError() if task.cancelled() else task.exception()
+        _finish(call, task.result() if failure is None else None, failure)
 
     def begin() -> None:
         try:
             tasks.append(asyncio.ensure_future(work, loop=loop))
             tasks[0].add_done_callback(finish)
         except ValueError as failure:  # It is a future of another loop.
-            done(None, failure)
+            _finish(call, None, failure)
 
     def cancel() -> None:
         for task in tasks:
             task.cancel()
 
-    loop.call_soon_threadsafe(begin)
+    _unfinished[call] = loop, done
+    if loop not in _own_loops.copy().values():
+        _start_watching()
+    with contextlib.suppress(RuntimeError):  # The loop has closed, as the watch will find.
+        loop.call_soon_threadsafe(begin)
     return lambda: loop.call_soon_threadsafe(cancel)
 
 
@@ -100,9 +129,6 @@ class AsyncElements:
                 self._answers.put((True, await anext(iterator)))
         except StopAsyncIteration:
             pass
-        except asyncio.CancelledError:
-            if not self._is_interrupted:
-                raise
         finally:
             if hasattr(iterator, "aclose"):
                 await iterator.aclose()
@@ -110,10 +136,7 @@ class AsyncElements:
     def _ask(self, wants_more: bool) -> tuple[bool, Any]:
         with contextlib.suppress(RuntimeError):  # The loop has closed.
             self._loop.call_soon_threadsafe(self._wanted.put_nowait, wants_more)
-        while not (self._loop.is_closed() and self._answers.empty()):
-            with contextlib.suppress(queue.Empty):
-                return self._answers.get(timeout=0.1)
-        return False, UsageError("an async generator's event loop was closed before its end")
+        return self._answers.get()
 
     def __iter__(self) -> Generator[Any, None, None]:
         is_element = True
@@ -126,10 +149,10 @@ class AsyncElements:
         finally:
             if is_element:
                 self._ask(False)
-        if value is not None:
+        if value is not None and not (self._is_interrupted and isinstance(value, LoopEndedError)):
             raise value
 
-    def interrupt(self) -> None:
+    def _levada_interrupt(self) -> None:
         """Cancels the wait that the generator is in."""
         self._is_interrupted = True
         with contextlib.suppress(RuntimeError):

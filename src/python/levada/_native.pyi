@@ -72,6 +72,7 @@ class Trace:
     def to_json(self) -> str: ...
 
 class Chain:
+    def in_session(self, session: object, /) -> Chain: ...
     @property
     def size(self) -> int | None: ...
     @property
@@ -89,7 +90,6 @@ class Core:
     def __init__(
         self,
         source: Chain,
-        session: object,
         epoch: int | None,
         checkpoint: str | None,
         memory_limit: int | None,
@@ -216,6 +216,7 @@ def to_device(source: Chain, device: int, depth: int, stream: int, /) -> Chain: 
 def for_each(
     source: Chain,
     function: object,
+    session: object,
     checkpoint: str,
     save_interval: float,
     memory_limit: int | None,

@@ -125,13 +125,13 @@ class Reader(Described, Generic[T_co]):
     ) -> Reader[Any]:
         """Replaces each element by `function(element)`, which may be an `async def` function.
 
-        It must give the same result for the same element. If it needs a second argument, or `seed`
-        is given, it also gets a `Random` that depends on the seed, the epoch and the element's number.
+        It must give the same result for the same element. If it needs a second argument, or if
+        `seed` is given, it also gets a `Random` of the seed, the epoch and the element's number.
 
         `parallel` calls run at once, which helps if the function waits or releases the GIL.
         `window` bounds the elements under way. `ordered=False` gives results as they finish, and
-        refuses checkpoints. A call that raises is tried up to `attempts` times if `retry_if` allows,
-        after `backoff` seconds that double up to `max_backoff`.
+        refuses checkpoints. A call that raises is tried up to `attempts` times, if `retry_if`
+        allows, after `backoff` seconds that double up to `max_backoff`.
 
         A dict becomes a record. If the element was a batch, a dict of columns or an Arrow table
         becomes a batch. `schema` gives the types of the columns that it names.

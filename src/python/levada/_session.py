@@ -12,6 +12,10 @@ def is_daemon_thread() -> bool:
     return threading.current_thread().daemon
 
 
+def no_loop() -> None:
+    return None
+
+
 class Session:
     """Running stages hold it where the collector cannot see, so it keeps nothing alive."""
 
@@ -21,4 +25,4 @@ class Session:
         self.depth: int = getattr(this_thread, "depth", 0)
         self.has_awaited = False
         # A weak reference to the event loop of the consumer's `async for`.
-        self.loop: Callable[[], Any] = lambda: None
+        self.loop: Callable[[], Any] = no_loop

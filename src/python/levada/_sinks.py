@@ -9,8 +9,11 @@ from levada import _arguments as check
 from levada import _native
 from levada._arguments import Path, Seconds
 from levada._catalog import settings_for, with_options_in_help
+from levada._errors import UsageError
 from levada._functions import Function
 from levada._reader import Reader
+from levada._session import Session
+from levada._sources import concat, generate
 from levada._values import objects_as_json
 
 if TYPE_CHECKING:
@@ -46,10 +49,11 @@ def for_each(
     1
     >>> levada.for_each(levada.range(2), print, checkpoint="sent.state")
     """
-    box = Function(function)
+    box, session = Function(function), Session()
     _native.for_each(
-        _chain_of(reader),
+        _chain_of(reader).in_session(session),
         box,
+        session,
         "" if checkpoint is None else check.text("checkpoint", checkpoint),
         check.seconds("save_interval", save_interval),
         check.count_or_none("memory_limit", memory_limit),
@@ -70,13 +74,25 @@ def tee(reader: Reader[T], *consumers: Callable[[Reader[T]], Any]) -> tuple[Any,
     def branch(index: int) -> Function:
         consumer = check.function("each consumer", consumers[index])
 
-        def consume(chain: _native.Chain) -> None:
-            results[index] = consumer(Reader(chain))
+        has_returned = False
 
-        return Function(consume)
+        def refuse_late_end() -> tuple[()]:
+            if has_returned:
+                raise UsageError("a consumer of tee must read its reader before it returns")
+            return ()
+
+        def consume(chain: _native.Chain) -> None:
+            nonlocal has_returned
+            results[index] = consumer(concat(Reader(chain), generate(refuse_late_end)))
+            has_returned = True
+
+        box = Function(consume)
+        if Function(consumer).is_async:
+            raise check.wrong_type("each consumer", "a plain function", consumer)
+        return box
 
     boxes = [branch(index) for index in range(len(consumers))]
-    _native.tee(_chain_of(reader), boxes).result()
+    _native.tee(_chain_of(reader).in_session(Session()), boxes).result()
     return tuple(results)
 
 
@@ -99,7 +115,7 @@ def _write(name: str, reader: Reader[Any], path: Path, given: Mapping[str, Any])
     ]
     settings = settings_for(f"write_{name}", options)
     box = Function(objects_as_json)
-    records = _native.for_writer(_chain_of(reader), f"write_{name}", box)
+    records = _native.for_writer(_chain_of(reader), f"write_{name}", box).in_session(Session())
     writing = _native.write(name, records, check.text("path", path), settings, *opening)
     return WriteSummary(*writing.result())
 

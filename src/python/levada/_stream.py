@@ -8,7 +8,7 @@ from levada import _native
 from levada._arguments import count_or_none, text, texts, wrong_type
 from levada._errors import UsageError
 from levada._functions import END
-from levada._session import Session
+from levada._session import Session, no_loop
 
 if TYPE_CHECKING:
     from levada._reader import Reader
@@ -82,8 +82,7 @@ class Stream(Generic[T_co]):
             raise wrong_type("trace", "a levada.Trace", trace)
         self._session = Session()
         self._core = _native.Core(
-            reader._chain,
-            self._session,
+            reader._chain.in_session(self._session),
             count_or_none("epoch", epoch),
             None if checkpoint is None else text("checkpoint", checkpoint),
             count_or_none("memory_limit", memory_limit),
@@ -92,15 +91,14 @@ class Stream(Generic[T_co]):
         self._reader = reader  # It owns the functions.
         self._failure: BaseException | None = None
         self._is_awaited = False
+        self._was_stopped = False
 
     def __iter__(self) -> "Stream[T_co]":
         return self
 
     def __next__(self) -> T_co:
-        if self._session.has_awaited:
-            raise UsageError(
-                "this stream's async functions run on the loop of its `async for`, so it cannot block"
-            )
+        if self._session.loop is not no_loop:
+            self._leave_loop()
         element = self._take()
         if element is END:
             raise StopIteration
@@ -128,6 +126,14 @@ class Stream(Generic[T_co]):
             if self._core.has_failed():
                 self._failure = failure
             raise
+
+    def _leave_loop(self) -> None:
+        loop, self._session.loop = self._session.loop, no_loop
+        if self._session.has_awaited:
+            self._session.loop = loop
+            raise UsageError(
+                "this stream has async functions on its consumer's loop, so it cannot block"
+            )
 
     async def _wait(self) -> None:
         from levada._loops import asyncio, notified
@@ -171,6 +177,7 @@ class Stream(Generic[T_co]):
         >>> list(stream)
         []
         """
+        self._was_stopped = True
         self._core.drain()
 
     def close(self) -> None:
@@ -183,7 +190,7 @@ class Stream(Generic[T_co]):
         >>> list(stream)
         []
         """
-        self._failure = None
+        self._failure, self._was_stopped = None, True
         if closing := self._core.close():
             closing.result()
 
@@ -194,7 +201,7 @@ class Stream(Generic[T_co]):
         """
         from levada._loops import notified
 
-        self._failure = None
+        self._failure, self._was_stopped = None, True
         if closing := self._core.close():
             await notified(closing.on_done)
             closing.result()

@@ -1,8 +1,22 @@
 """The names that the native module looks up."""
 
-from levada import _errors as errors
+# ruff: noqa: F401
 from levada._arguments import brief, count
-from levada._errors import as_failure, describe_failure, is_fatal
+from levada._errors import (
+    CheckpointError,
+    DataError,
+    DeviceError,
+    Error,
+    MemoryLimitError,
+    ProgramError,
+    UsageError,
+    as_failure,
+    describe_failure,
+    io_error,
+    is_fatal,
+    raise_loop_ended,
+    raise_missing_column,
+)
 from levada._functions import await_on_loop
 from levada._session import is_daemon_thread
 from levada._values import (
@@ -17,24 +31,3 @@ from levada._values import (
     parts_of,
     reduce_batch,
 )
-
-__all__ = [
-    "Json",
-    "as_dict",
-    "as_element",
-    "as_failure",
-    "await_on_loop",
-    "brief",
-    "count",
-    "describe_failure",
-    "entries_of",
-    "errors",
-    "finish_array",
-    "holds_columns",
-    "is_daemon_thread",
-    "is_fatal",
-    "key_bytes",
-    "locate",
-    "parts_of",
-    "reduce_batch",
-]

@@ -2,7 +2,7 @@
 
 import datetime
 import operator
-from collections.abc import Iterable, Mapping, Sized
+from collections.abc import Iterable, Mapping, Set, Sized
 from typing import Any
 
 from levada import _native
@@ -44,7 +44,7 @@ def as_element(value: Any, may_be_batch: bool) -> object:
 def is_sequence(value: object) -> bool:
     return (
         isinstance(value, Sized)
-        and not isinstance(value, (str, bytes, bytearray, Mapping))
+        and not isinstance(value, (str, bytes, bytearray, Mapping, Set))
         and getattr(value, "ndim", 1) != 0
     )
 
@@ -109,9 +109,18 @@ def finish_array(values: Any, type_name: str, dtype: Any, copy: bool | None) -> 
 
 
 def reduce_batch(batch: _native.Batch) -> tuple[object, ...]:
-    if "object" in batch.schema:
-        return _native.Batch, (batch.to_pylist(),)
-    return _native.Batch, (batch.to_pylist(), batch.schema)
+    columns = {name: batch[name] for name in batch.keys()}
+    types = {
+        name: None if each.type.startswith("object") else each.type
+        for name, each in columns.items()
+    }
+    return _batch_of, ({name: (each.to_pylist(), types[name]) for name, each in columns.items()},)
+
+
+def _batch_of(columns: dict[str, tuple[list[Any], str | None]]) -> _native.Batch:
+    return _native.Batch(
+        {name: _native.Column(values, type=kind) for name, (values, kind) in columns.items()}
+    )
 
 
 def canonical(key: Any) -> object:
@@ -129,6 +138,8 @@ def canonical(key: Any) -> object:
         return tuple(sorted(repr(canonical(pair)) for pair in key.items()))
     if isinstance(key, (list, tuple)):
         return [canonical(each) for each in key]
+    if type(key).__name__ in ("datetime64", "timedelta64"):
+        return key
     if hasattr(key, "tolist"):
         return canonical(key.tolist())
     raise wrong_type("distinct's key", "a number, text, a date, or a list or dict of those", key)
@@ -150,7 +161,7 @@ def objects_as_json(record: Record) -> Record:
         return value.tolist()
 
     for name, value in record.items():
-        if "object" in _native.Column([value]).type:
+        if _native.Column([value]).type.startswith("object"):
             try:
                 text = json.dumps(value, ensure_ascii=False, allow_nan=False, default=plain)
             except (TypeError, ValueError) as failure:

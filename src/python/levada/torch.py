@@ -88,7 +88,8 @@ class Loader:
     def _tensors(self, stream: Stream[Any]) -> Iterator[Any]:
         with stream:
             yield from map(_tensors_of, stream)
-        self._has_ended = stream is self._stream
+            if stream is self._stream:
+                self._has_ended = not stream._was_stopped
 
     @property
     def epoch(self) -> int:

@@ -50,7 +50,7 @@ chain attach_map(const std::string& name, const chain& source, nb::handle functi
       };
       return with_key(work, in, out, keyed ? std::optional(key) : std::nullopt, gate);
     };
-    work = detail::with_retries(std::move(one_call), &detail::copy_elements<item>,
+    work = detail::with_retries(std::move(one_call), &copy_apart,
                                 {.attempts = given.attempts,
                                  .backoff = from_seconds(given.backoff),
                                  .max_backoff = from_seconds(given.max_backoff),
@@ -89,7 +89,7 @@ chain attach_distinct(const chain& source, nb::handle key) {
 // Stages that replace an element by several.
 
 bool keep_parts(call_context& context, nb::handle result, item& given, detail::run& out) {
-  const nb::object parts = call(support("parts_of"), result);
+  const nb::object parts = support("parts_of")(result);
   if (!PyList_Check(parts.ptr())) {
     return keep_result(context, parts, given, out);
   }
@@ -314,13 +314,18 @@ result_types result_types_of(nb::handle box) {
   const nb::object sample = box.attr("sample");
   for (const nb::handle name : sample) {
     const nb::object entries = sample[name];
-    types.usual = types.usual.with({string_of(name), type_of_entries(entries, nullptr)});
+    // A later number of Python's must not be rounded to a sample's narrow type.
+    const column_type type = type_of_entries(entries, nullptr);
+    if (!detail::is_number(type.element()) || detail::width_of(type.element()) == 8 ||
+        type.element() == dtype::boolean || type.depth() != 0) {
+      types.usual = types.usual.with({string_of(name), type});
+    }
   }
   return types;
 }
 
 bool is_true(nb::handle value) {
-  const int truth = PyObject_IsTrue(value.ptr());
+  const int truth = into_python([&] { return PyObject_IsTrue(value.ptr()); });
   if (truth < 0) {
     throw nb::python_error();
   }

@@ -91,14 +91,16 @@ void generator_link::close() {
 }
 
 nb::object generator_link::next_input(nb::handle end) {
+  if (std::this_thread::get_id() != own_thread_) {
+    throw usage_error(
+        "only transform's own thread may read its input; for calls on other threads, use map with "
+        "parallel=");
+  }
   std::optional<item> element;
   {
     const without_gil released;
     std::unique_lock lock(mutex_);
     if (input_.empty() && !is_closing_) {
-      if (status_ != status::running) {
-        throw usage_error("only transform's generator may read its input, on its own thread");
-      }
       status_ = status::wants_input;
       changed_.set();
       answered_.wait(lock, [this] { return status_ != status::wants_input || is_closing_; });
@@ -139,6 +141,7 @@ void generator_link::call_pass(const char* method) noexcept {
 }
 
 void generator_link::produce(std::size_t most, std::size_t bytes) noexcept {
+  own_thread_ = std::this_thread::get_id();
   status after = status::paused;
   std::exception_ptr failure;
   try {

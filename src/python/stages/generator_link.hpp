@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <deque>
 #include <mutex>
+#include <thread>
 
 #include "python/calls.hpp"
 
@@ -66,7 +67,8 @@ class generator_link : public std::enable_shared_from_this<generator_link> {
   const start how_;
   const held session_;
   const std::shared_ptr<python_thread> thread_ = lease_thread();
-  held token_;  // By which the function keeps the generator. Guarded by the GIL.
+  held token_;                  // By which the function keeps the generator. Guarded by the GIL.
+  std::thread::id own_thread_;  // Likewise.
   std::atomic<bool> is_interrupted_{false};
   detail::event changed_;
   detail::event closed_;

@@ -56,14 +56,6 @@ chain attach_window(const chain& source, std::uint64_t size, std::optional<std::
                    [](std::vector<item>&& parts) { return batch_of_items(parts); });
 }
 
-/// Python's arrays write to a batch's memory, so each pass gets batches of its own.
-void copy_apart(const detail::run& from, std::size_t first, std::size_t count, detail::run& to) {
-  for (const item& each : from.view<item>().subspan(first, count)) {
-    const auto* const batch = each.get_if<record_batch>();
-    to.emplace<item>(batch != nullptr && batch->device().is_host() ? item{batch->copy()} : each);
-  }
-}
-
 chain attach_cache(const chain& source) {
   if (source.kind == element_kind::records) {
     return source.records("cache") | levada::cache();

@@ -13,11 +13,12 @@
 namespace levada::python {
 namespace {
 
-operation start_for_each(const chain& source, nb::handle function, const std::string& checkpoint,
-                         double save_interval, std::optional<std::uint64_t> memory_limit) {
-  const auto call_on_first = [consumer = user_function(function),
+operation start_for_each(const chain& source, nb::handle function, nb::handle session,
+                         const std::string& checkpoint, double save_interval,
+                         std::optional<std::uint64_t> memory_limit) {
+  const auto call_on_first = [consumer = user_function(function), its = held(session),
                               kind = source.kind](detail::run& ready) {
-    return call_once(consumer, {}, [element = take_item(ready, kind)](call_context& context) {
+    return call_once(consumer, its, [element = take_item(ready, kind)](call_context& context) {
       return call(context.function, context.to_python(element));
     });
   };
@@ -30,7 +31,7 @@ operation start_for_each(const chain& source, nb::handle function, const std::st
 
 task<void> run_branches(detail::shared_recipe recipe, std::vector<detail::tee_consumer> consumers) {
   const detail::stream_core::handle source = detail::stream_core::open(std::move(recipe), {});
-  task<void> running = detail::run_tee(*source, &detail::copy_elements<item>, std::move(consumers));
+  task<void> running = detail::run_tee(*source, &copy_apart, std::move(consumers));
   co_await std::move(running);
 }
 

@@ -26,6 +26,15 @@ inline void gather_items(detail::run& elements, std::size_t count, detail::run& 
   out.emplace<item>(batch_of_items(elements.view<item>().first(count)));
 }
 
+/// A `detail::copier`. Python's arrays write to a batch's memory, so a copy shares none.
+inline void copy_apart(const detail::run& from, std::size_t first, std::size_t count,
+                       detail::run& to) {
+  for (const item& each : from.view<item>().subspan(first, count)) {
+    const auto* const batch = each.get_if<record_batch>();
+    to.emplace<item>(batch != nullptr && batch->device().is_host() ? item{batch->copy()} : each);
+  }
+}
+
 /// An element with a function's answer about it. Stages that call a plain function, such as a
 /// predicate, get this from a map before them, since they cannot wait for Python.
 struct judged {

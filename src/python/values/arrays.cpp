@@ -27,7 +27,13 @@ const char* format_of_longs(dtype element) noexcept {
   return element == dtype::int64 ? "l" : element == dtype::uint64 ? "L" : nullptr;
 }
 
-template <class Framework>
+/// The deleter by which borrowed memory is known.
+struct lender {
+  std::shared_ptr<const void> owner;
+  void operator()(const void* /*unused*/) noexcept { owner.reset(); }
+};
+
+template <class... Framework>
 nb::object array_for(const tensor_view& numbers) {
   using owner = std::shared_ptr<const void>;
   static std::max_align_t nothing;  // Some libraries refuse a null pointer, even to no numbers.
@@ -35,7 +41,7 @@ nb::object array_for(const tensor_view& numbers) {
                          [](void* held) noexcept { delete static_cast<owner*>(held); });
   const std::vector<std::size_t> shape(numbers.shape.begin(), numbers.shape.end());
   const bool on_host = numbers.device.is_host();
-  return nb::cast(nb::ndarray<Framework>(
+  return nb::cast(nb::ndarray<Framework...>(
       numbers.data == nullptr && on_host ? &nothing : numbers.data, shape.size(), shape.data(),
       kept, numbers.strides.data(), dlpack_type(detail::storage_of(numbers.element)),
       on_host ? nb::device::cpu::value : nb::device::cuda::value, numbers.device.index));
@@ -49,7 +55,8 @@ std::optional<foreign_array> foreign_array::of(nb::handle value) {
       PyObject_CheckBuffer(value.ptr()) != 0 || nb::hasattr(value, "__dlpack__");
   // The numbers alone would lose a masked array's mask, and NumPy shows a time as its bytes.
   const std::string_view type = Py_TYPE(value.ptr())->tp_name;
-  if (!may_be_one || type.starts_with("Masked") || type == "numpy.timedelta64" ||
+  if (!may_be_one || type.starts_with("Masked") ||
+      (type.starts_with("pyarrow") && type.ends_with("Scalar")) || type == "numpy.timedelta64" ||
       type == "numpy.datetime64" || !nb::try_cast(value, found.source)) {
     return std::nullopt;
   }
@@ -64,10 +71,31 @@ std::optional<foreign_array> foreign_array::of(nb::handle value) {
   return std::nullopt;
 }
 
-nb::object exported_array(const tensor_view& numbers) { return array_for<nb::array_api>(numbers); }
+record_batch as_borrowed(const record_batch& batch) {
+  return {batch.schema(), detail::each_column(batch, [](const column& each) {
+            column_parts parts = each.parts();
+            parts.for_each_buffer([](buffer& bytes) {
+              if (!bytes.empty()) {
+                bytes =
+                    buffer::wrap(bytes.data(), bytes.size(), {bytes.data(), lender{bytes.owner()}});
+              }
+            });
+            return column(each.name(), std::move(parts), detail::trusted{});
+          })};
+}
+
+bool is_borrowed(const tensor_view& numbers) noexcept {
+  return std::get_deleter<lender>(numbers.owner) != nullptr;
+}
+
+nb::object exported_array(const tensor_view& numbers) {
+  return is_borrowed(numbers) ? array_for<nb::array_api, nb::ro>(numbers)
+                              : array_for<nb::array_api>(numbers);
+}
 
 nb::object numpy_array(const tensor_view& numbers) {
-  nb::object array = array_for<nb::numpy>(numbers);
+  nb::object array =
+      is_borrowed(numbers) ? array_for<nb::numpy, nb::ro>(numbers) : array_for<nb::numpy>(numbers);
   const char* const format = format_of_longs(numbers.element);
   return format != nullptr ? array.attr("view")(format) : array;
 }
@@ -114,7 +142,8 @@ void convert_numbers(const std::byte* source, dtype from, std::byte* target, dty
       std::memcpy(target, &narrow, sizeof(T));
       return static_cast<double>(narrow);
     });
-    if (std::isinf(rounded) && !std::isinf(value)) {
+    const bool vanishes = to == dtype::float16 && rounded == 0 && value != 0;
+    if (vanishes || (std::isinf(rounded) && !std::isinf(value))) {
       throw data_error(fmt::format("column {} is {}, which cannot hold {}",
                                    detail::in_quotes(column), to_string(to), value));
     }

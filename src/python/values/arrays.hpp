@@ -9,7 +9,7 @@
 
 #include <nanobind/ndarray.h>
 
-#include <levada/data/tensor_view.hpp>
+#include <levada/data/record_batch.hpp>
 
 #include "python/interpreter.hpp"
 
@@ -30,7 +30,13 @@ struct foreign_array {
   [[nodiscard]] std::size_t size() const { return source.size(); }
 };
 
-/// These share the memory, and keep it alive. The first has DLPack and the buffer protocol.
+/// `batch`, with a note on its memory that another library owns it, and may have mapped it
+/// read-only.
+record_batch as_borrowed(const record_batch& batch);
+[[nodiscard]] bool is_borrowed(const tensor_view& numbers) noexcept;
+
+/// These share the memory, and keep it alive. They can write to it unless it is borrowed. The first
+/// has DLPack and the buffer protocol.
 nb::object exported_array(const tensor_view& numbers);
 nb::object numpy_array(const tensor_view& numbers);
 /// As `PyObject_GetBuffer`.

@@ -10,6 +10,7 @@
 
 #include "python/errors.hpp"
 #include "python/module.hpp"
+#include "python/values/arrays.hpp"
 
 namespace levada::python {
 namespace {
@@ -89,7 +90,7 @@ void release_as_errand(ArrowArray& array) {
 
 record_batch import_batch(nb::handle layout, nb::handle array) {
   release_as_errand(*inside<ArrowArray>(array));
-  return from_arrow(inside<ArrowArray>(array), inside<ArrowSchema>(layout));
+  return as_borrowed(from_arrow(inside<ArrowArray>(array), inside<ArrowSchema>(layout)));
 }
 
 /// The batches of an Arrow stream, for one of Python's threads.
@@ -128,7 +129,8 @@ class arrow_batches {
 
   std::optional<record_batch> next() const {
     const without_gil released;
-    return next_();
+    const std::optional<record_batch> batch = next_();
+    return batch ? std::optional(as_borrowed(*batch)) : std::nullopt;
   }
 
  private:

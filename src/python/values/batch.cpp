@@ -42,8 +42,7 @@ nb::object look_up(const record_batch& batch, nb::handle where) {
   if (PyUnicode_Check(where.ptr())) {
     const std::string name = string_of(where);
     if (!batch.has(name)) {
-      support("errors").attr("raise_missing_column")(
-          where, text_object(detail::summary_of(batch.schema())));
+      support("raise_missing_column")(where, text_object(detail::summary_of(batch.schema())));
     }
     return nb::cast(batch[name], nb::rv_policy::copy);
   }

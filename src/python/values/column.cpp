@@ -37,21 +37,6 @@ bool is_strings(const column& subject) {
   return subject.depth() == 0 && detail::is_string(subject.type().element());
 }
 
-/// Refuses what an array would show as something else.
-tensor_view dense_numbers(const column& subject) {
-  if (subject.depth() != 0) {
-    throw usage_error(detail::label_of(subject) +
-                      " has lists, so it is no single array; take its .values and .offsets, or pad "
-                      "the batches");
-  }
-  if (has_nulls(subject)) {
-    throw usage_error(detail::label_of(subject) +
-                      " has nulls, which an array would show as zeros; use fill_null, or take its "
-                      ".values and .nulls");
-  }
-  return subject.tensor();
-}
-
 column values_of(const column& subject) {
   if (is_strings(subject)) {
     return numbers_in(subject, "values", dtype::uint8, subject.parts().values);
@@ -64,6 +49,32 @@ column values_of(const column& subject) {
     parts.levels.erase(parts.levels.begin());
   }
   return {subject.name(), std::move(parts), detail::trusted{}};
+}
+
+/// Lists of one length are an axis. It refuses what an array would show as something else.
+tensor_view dense_numbers(const column& subject) {
+  if (has_nulls(subject)) {
+    throw usage_error(detail::label_of(subject) +
+                      " has nulls, which an array would show as zeros; use fill_null, or take its "
+                      ".values and .nulls");
+  }
+  if (subject.depth() == 0) {
+    return subject.tensor();
+  }
+  const bool on_host = subject.device().is_host();
+  const std::vector<std::int64_t> lengths =
+      on_host ? subject.lengths() : std::vector<std::int64_t>();
+  if (!on_host || std::ranges::adjacent_find(lengths, std::not_equal_to()) != lengths.end()) {
+    throw usage_error(detail::label_of(subject) +
+                      " has lists that may differ in length, so it is no single array; take its "
+                      ".values and .offsets, or pad the batches");
+  }
+  tensor_view items = dense_numbers(values_of(subject));
+  items.shape.front() = lengths.empty() ? 0 : lengths.front();
+  items.strides.insert(items.strides.begin(),
+                       items.strides.front() * std::max<std::int64_t>(items.shape.front(), 1));
+  items.shape.insert(items.shape.begin(), static_cast<std::int64_t>(subject.size()));
+  return items;
 }
 
 column offsets_of(const column& subject) {
@@ -90,7 +101,7 @@ nb::object to_numpy(const column& subject, nb::handle wanted, nb::handle copy) {
   if (element == dtype::bfloat16) {
     throw usage_error(detail::label_of(subject) + " is bfloat16, which NumPy lacks; use DLPack");
   }
-  const bool is_dense = detail::is_stored_as_number(element) || subject.depth() != 0;
+  const bool is_dense = detail::is_stored_as_number(element);
   return support("finish_array")(
       is_dense ? numpy_array(dense_numbers(subject)) : entries_of(subject),
       subject.type().to_string(), wanted, copy);
@@ -202,7 +213,10 @@ array([0, 1, 3]))")
       .def("__array__", &to_numpy, "dtype"_a = nb::none(), "copy"_a = nb::none())
       .def("__dlpack__",
            [](const column& self, nb::kwargs options) {
-             const bool copies = options.attr("pop")("copy", nb::none()).is(Py_True);
+             // PyTorch would write to memory that is marked as read-only.
+             const nb::object copy = options.attr("pop")("copy", nb::none());
+             const bool copies =
+                 copy.is_none() ? is_borrowed(dense_numbers(self)) : copy.is(Py_True);
              return exported_array(dense_numbers(copies ? self.copy() : self))
                  .attr("__dlpack__")(**options);
            })
