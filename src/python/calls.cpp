@@ -1,5 +1,7 @@
 #include "python/calls.hpp"
 
+#include <ctime>
+
 #include <levada/async/time.hpp>
 #include <levada/base/random.hpp>
 
@@ -103,6 +105,12 @@ nb::object user_function::box() const {
     throw cancelled();
   }
   return box;
+}
+
+std::chrono::nanoseconds series_deadline::now() noexcept {
+  timespec time{};
+  ::clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
 held session_of(const detail::call_gate& gate) {
@@ -239,23 +247,21 @@ task<void> element_calls::run(std::shared_ptr<element_calls> self, detail::run& 
   in = std::move(self->in_);
   self->out_.move_to(out, self->out_.size());
   if (failure) {
-    if (self->calls_ == 0) {
-      in.drop(1);  // No thread could be started, and a failure stands for an element.
-    }
+    const bool is_of_an_element = self->finished_ < std::max<std::size_t>(self->calls_, 1);
+    in.drop(is_of_an_element ? 1 : 0);
     std::rethrow_exception(failure);
   }
 }
 
 nb::object element_calls::call_next(call_context& context) {
   if (calls_ == 0) {
-    deadline_ = std::chrono::steady_clock::now() + longest_series;
-  } else if (calls_ >= count_ || bytes_left_ == 0 || std::chrono::steady_clock::now() > deadline_) {
+    deadline_ = {};
+  } else if (calls_ >= count_ || bytes_left_ == 0 || deadline_.has_passed()) {
     return {};
   }
-  given_ = in_.take<item>();
   const std::uint64_t* const key = keys_.empty() ? nullptr : &keys_[calls_];
   ++calls_;
-  return call_on(context, context.to_python(given_), key);
+  return call_on(context, context.to_python(in_.view<item>().front()), key);
 }
 
 nb::object element_calls::call_on(call_context& context, nb::handle element,
@@ -265,10 +271,11 @@ nb::object element_calls::call_on(call_context& context, nb::handle element,
 }
 
 void element_calls::take(call_context& context, nb::handle result) {
-  if (!finish(context, result, given_, out_)) {
+  if (!finish(context, result, in_.view<item>().front(), out_)) {
     count_ = calls_;
   }
-  given_ = {};
+  in_.drop(1);
+  ++finished_;
   if (!out_.empty()) {
     bytes_left_ -= std::min(bytes_left_, out_.bytes(out_.size() - 1, 1));
   }

@@ -41,6 +41,17 @@ nb::object session_object(const held& session);
 /// Waits for `done` until the `grace` is over, also if the task has been cancelled.
 task<void> wait_out_grace(detail::event& done);
 
+/// Cuts a run short, so that elements which suddenly take long are handed on.
+class series_deadline {
+ public:
+  [[nodiscard]] bool has_passed() const noexcept { return now() > end_; }
+
+ private:
+  static std::chrono::nanoseconds now() noexcept;  // Coarse, since it is asked at each call.
+
+  std::chrono::nanoseconds end_ = now() + std::chrono::milliseconds(40);
+};
+
 /// What the calls share while they have the GIL.
 struct call_context {
   nb::object box;
@@ -109,9 +120,9 @@ class element_calls : public call_series {
   std::vector<std::uint64_t> keys_;
   std::size_t count_ = 0;
   std::size_t calls_ = 0;
+  std::size_t finished_ = 0;
   std::size_t bytes_left_ = 0;
-  std::chrono::steady_clock::time_point deadline_;
-  item given_;
+  series_deadline deadline_;
 };
 
 /// As `element_calls::finish`. It holds nothing of Python's but through `held`.
@@ -130,9 +141,6 @@ detail::element_work python_work(user_function function, result_rule rule, resul
 task<void> call_once(user_function function, held session,
                      std::function<nb::object(call_context&)> step,
                      std::function<void(call_context&, nb::handle)> take = nullptr);
-
-/// Runs are cut short after this long, so that elements which suddenly take long are handed on.
-inline constexpr std::chrono::milliseconds longest_series{40};
 
 void bind_calls(nb::module_& module);
 

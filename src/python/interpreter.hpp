@@ -5,6 +5,7 @@
 // No thread of the runtime ever takes the GIL. What needs it runs on a `python_thread`: a user's
 // function, a callback, and the release of an object that a stage has dropped.
 
+#include <array>
 #include <chrono>
 #include <cstddef>
 #include <functional>
@@ -79,8 +80,9 @@ auto into_python(Action action) noexcept {
 /// Calls a user's function.
 template <class... Arguments>
 nb::object call(nb::handle function, const Arguments&... arguments) {
+  const std::array<PyObject*, sizeof...(arguments)> given{arguments.ptr()...};
   PyObject* const result = into_python(
-      [&] { return PyObject_CallFunctionObjArgs(function.ptr(), arguments.ptr()..., nullptr); });
+      [&] { return PyObject_Vectorcall(function.ptr(), given.data(), given.size(), nullptr); });
   if (result == nullptr) {
     throw nb::python_error();
   }

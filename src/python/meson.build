@@ -8,6 +8,8 @@ nanobind_headers = declare_dependency(
     '-isystem' + nanobind_folder / 'include',
     '-isystem' + nanobind_folder / 'ext/robin_map/include',
     '-fno-strict-aliasing',
+    # Otherwise nanobind checks at each reference that the thread has the GIL.
+    get_option('buildtype') == 'release' ? '-DNDEBUG' : [],
   ],
   dependencies: python_headers,
 )

@@ -60,13 +60,13 @@ class operation::state {
   held callback;
 };
 
-operation::operation(task<void> work, std::function<nb::object()> result)
+operation::operation(task<void> work, std::function<nb::object()> result, bool starts_here)
     : state_(std::make_shared<state>()) {
   state_->result = std::move(result);
   const auto fiber =
       detail::detach(shared_runtime().executor(), state::run(state_, std::move(work)));
   state_->fiber = fiber;
-  fiber->start();
+  starts_here ? fiber->run() : fiber->start();
 }
 
 operation::~operation() {

@@ -15,7 +15,9 @@ namespace levada::python {
 class operation {
  public:
   /// Starts `work`. After a success, `result` gives what Python gets; by default that is None.
-  explicit operation(task<void> work, std::function<nb::object()> result = nullptr);
+  /// With `starts_here`, this thread runs it until it first waits, which must take only a moment.
+  explicit operation(task<void> work, std::function<nb::object()> result = nullptr,
+                     bool starts_here = false);
   operation(operation&&) noexcept = default;
   operation& operator=(operation&&) = delete;
   ~operation();

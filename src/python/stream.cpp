@@ -35,7 +35,7 @@ class python_stream {
   python_stream(const chain& source, std::optional<std::uint64_t> epoch,
                 const std::optional<std::string>& saved, std::optional<std::uint64_t> memory_limit,
                 const trace* timeline)
-      : kind_(source.kind) {
+      : kind_(source.kind), ends_in_queue_(source.recipe->name == "prefetch") {
     open_options options{
         .epoch = epoch, .memory_limit = memory_limit.value_or(automatic), .trace = timeline};
     const without_gil released;  // A resume looks at the files.
@@ -181,7 +181,8 @@ class python_stream {
 
   std::shared_ptr<operation> pull() {
     if (!pending_) {
-      pending_ = std::make_shared<operation>(refill(core_, is_over_));
+      pending_ = std::make_shared<operation>(refill(core_, is_over_), nullptr,
+                                             std::exchange(has_started_, true) && ends_in_queue_);
     }
     return pending_;
   }
@@ -201,6 +202,8 @@ class python_stream {
 
   detail::process_origin origin_;
   element_kind kind_;
+  bool ends_in_queue_;  // After the first, a pull only takes from that, and needs no other thread.
+  bool has_started_ = false;
   shared_core core_;
   std::shared_ptr<operation> pending_;
   std::shared_ptr<operation> last_pull_;  // It has met the end or a failure.

@@ -45,10 +45,13 @@ int main(int argc, char** argv) {
        {"the same chain in C++",
         [&] { return runtime.block_on(sum_labels(folder + "/*.tfrecord")); }, 0.8, 1}});
   suite.compare(
-      {"Python: a map on each record, batch 256", run("make_rows")().checksum, 9},
-      {{"Levada", run("map_records")}, {"PyTorch's DataLoader", run("data_loader"), 1, 2}});
+      {"Python: a map on each image of 784 bytes, batch 256", 60'000, 15},
+      {{"Levada", run("map_images")}, {"PyTorch's DataLoader", run("load_images"), 1, 2}});
   suite.compare(
-      {"Python: documents to shuffled rows of tokens", run("write_documents")().checksum, 9},
+      {"Python: a map on each row of three values, batch 256", run("write_sales")().checksum, 15},
+      {{"Levada", run("map_sales")}, {"PyTorch's DataLoader", run("load_sales"), 1, 2}});
+  suite.compare(
+      {"Python: documents to shuffled rows of tokens", run("write_documents")().checksum, 15},
       {{"Levada", run("tokenise")},
        {"tokenizers alone", run("tokeniser_alone"), 1, 1.3},
        {"datasets", run("datasets_streaming")}});

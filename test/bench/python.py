@@ -8,7 +8,8 @@ import gzip
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ END_OF_TEXT = 50256
 ROW = 1024
 ROWS_A_BATCH = 8
 Record = dict[str, Any]
+Source = Callable[[Path], levada.Reader[Record]]
 
 
 # A loop over batches
@@ -45,39 +47,59 @@ def loop(folder: Path) -> int:
     return int(sum(numpy.asarray(batch["label"]).sum() for batch in reader))
 
 
-# A function of each record. Both sides fetch from one list, and give dicts of tensors.
+# A function of each record. Both sides give dicts of tensors. Levada reads the records from a file,
+# while PyTorch has them in a list.
+
+
+def to_pixels(row: Record) -> Record:
+    return {"pixels": numpy.frombuffer(row["image"], "uint8").reshape(28, 28), "n": row["label"]}
+
+
+def to_total(row: Record) -> Record:
+    return {"id": row["id"], "total": row["price"] * 2, "n": len(row["name"])}
+
+
+def images_in(folder: Path) -> levada.Reader[Record]:
+    return levada.read_tfrecord(folder / "0000[01].tfrecord", "image: bytes, label: int64")
+
+
+def sales_in(folder: Path) -> levada.Reader[Record]:
+    return levada.read_parquet(folder / "sales.parquet")
+
+
+def write_sales(folder: Path) -> int:
+    sales = levada.range(200_000).map(lambda n: {"id": n, "price": n / 8, "name": f"item {n}"})
+    return levada.write_parquet(sales, folder / "sales.parquet", overwrite=True).records
 
 
 @functools.cache
-def rows() -> list[Record]:
-    return [{"id": n, "price": n / 8, "name": f"item {n}"} for n in range(200_000)]
+def listed(records_in: Source, folder: Path) -> list[Record]:
+    return list(records_in(folder))
 
 
-def make_rows(_: Path) -> int:
-    return len(rows())
+def mapped(records_in: Source, function: Callable[[Record], Record], folder: Path) -> int:
+    loader = levada.torch.Loader(records_in(folder).map(function).batch(256))
+    return sum(int(batch["n"].sum()) for batch in loader)
 
 
-def prepare(row: Record) -> Record:
-    return {"id": row["id"], "total": row["price"] * 2, "length": len(row["name"])}
-
-
-def map_records(_: Path) -> int:
-    loader = levada.torch.Loader(levada.from_(rows()).map(prepare).batch(256))
-    return sum(int(batch["length"].sum()) for batch in loader)
-
-
-def data_loader(_: Path) -> int:
+def loaded(records_in: Source, function: Callable[[Record], Record], folder: Path) -> int:
     import torch.utils.data
 
     class Prepared(torch.utils.data.Dataset):
         def __len__(self) -> int:
-            return len(source)
+            return len(records)
 
         def __getitems__(self, indices: list[int]) -> list[Record]:
-            return [prepare(source[index]) for index in indices]
+            return [function(records[index]) for index in indices]
 
-    source = rows()
-    return sum(int(batch["length"].sum()) for batch in torch.utils.data.DataLoader(Prepared(), 256))
+    records = listed(records_in, folder)
+    return sum(int(batch["n"].sum()) for batch in torch.utils.data.DataLoader(Prepared(), 256))
+
+
+map_images, load_images = (
+    functools.partial(each, images_in, to_pixels) for each in (mapped, loaded)
+)
+map_sales, load_sales = (functools.partial(each, sales_in, to_total) for each in (mapped, loaded))
 
 
 # Documents to rows of tokens. Each pass has a new tokeniser, and so a cold cache.
@@ -116,9 +138,9 @@ def tokenise(folder: Path) -> int:
         }
 
     documents = levada.read_jsonl(folder / "documents-*.jsonl.zst").shuffle(1000, seed=1)
-    sequences = documents.batch(128).map(encode, parallel=2).unbatch()
+    sequences = documents.batch(64).map(encode, parallel=3, schema="ids: int32[]").unbatch()
     batches = (
-        sequences.chunk("ids", ROW, pad_remainder=True, value=-1).batch(ROWS_A_BATCH).prefetch(8)
+        sequences.chunk("ids", ROW, pad_remainder=True, value=-1).batch(ROWS_A_BATCH).prefetch(64)
     )
     total = 0
     for batch in batches:
@@ -171,6 +193,7 @@ def import_seconds() -> float:
 
 
 if __name__ == "__main__":
+    warnings.filterwarnings("ignore", "The given NumPy array is not writable")
     for line in sys.stdin:
         name, _, place = line.rstrip("\n").partition(" ")
         Path(place).mkdir(parents=True, exist_ok=True)

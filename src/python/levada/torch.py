@@ -18,15 +18,20 @@ __all__ = ["Loader"]
 STATE_VERSION = 1
 
 
+def _shared(column: Column) -> torch.Tensor:
+    # A batch on a device is complete when it arrives, so there is no stream to agree on.
+    return torch.from_dlpack(column.__dlpack__())
+
+
 def _tensor_of(name: str, column: Column) -> object:
     kind = column.type
     if kind.startswith(("text", "bytes", "json", "object")) or kind.count("[]") > 1:
         return column.to_pylist()
     if "[]" not in kind:
-        return torch.from_dlpack(column)
+        return _shared(column)
     if column.nulls is not None:
         raise UsageError(f'column "{name}" has null lists, which a tensor cannot; use fill_null')
-    values, offsets = torch.from_dlpack(column.values), torch.from_dlpack(column.offsets)
+    values, offsets = _shared(column.values), _shared(column.offsets)
     return torch.nested.nested_tensor_from_jagged(values, offsets)
 
 

@@ -147,7 +147,7 @@ void generator_link::produce(std::size_t most, std::size_t bytes) noexcept {
   try {
     const nb::object generator = pass(function_.box()).attr("iterator");
     importer from_python(types_);
-    const auto deadline = std::chrono::steady_clock::now() + longest_series;
+    const series_deadline deadline;
     for (std::size_t count = 0; !is_interrupted_.load() && !is_exiting();) {
       const nb::object next = nb::steal(into_python([&] { return PyIter_Next(generator.ptr()); }));
       if (!next.is_valid()) {
@@ -165,7 +165,7 @@ void generator_link::produce(std::size_t most, std::size_t bytes) noexcept {
       yielded_.push_back(std::move(element));
       state_ = std::move(state);
       lock.unlock();
-      if (++count == most || bytes == 0 || std::chrono::steady_clock::now() > deadline) {
+      if (++count == most || bytes == 0 || deadline.has_passed()) {
         break;
       }
       if (is_first) {

@@ -27,6 +27,29 @@ const char* format_of_longs(dtype element) noexcept {
   return element == dtype::int64 ? "l" : element == dtype::uint64 ? "L" : nullptr;
 }
 
+template <class T>
+concept integer = std::integral<T> && !std::same_as<T, bool>;
+
+/// In a loop that the compiler vectorises. False unless both are integers and every value fits.
+template <class From, class To>
+bool convert_integers(const std::byte* source, std::byte* target, std::size_t count) {
+  if constexpr (integer<From> && integer<To>) {
+    From lost = 0;
+    for (std::size_t index = 0; index < count; ++index) {
+      const auto wide = detail::load<From>(source + (index * sizeof(From)));
+      const auto narrow = static_cast<To>(wide);
+      std::memcpy(target + (index * sizeof(To)), &narrow, sizeof(To));
+      lost |= static_cast<From>(static_cast<From>(narrow) ^ wide);
+      if constexpr (std::is_signed_v<From> != std::is_signed_v<To>) {
+        lost |= static_cast<From>((wide < From{}) != (narrow < To{}));
+      }
+    }
+    return lost == 0;
+  } else {
+    return false;
+  }
+}
+
 /// The deleter by which borrowed memory is known.
 struct lender {
   std::shared_ptr<const void> owner;
@@ -128,6 +151,14 @@ void convert_numbers(const std::byte* source, dtype from, std::byte* target, dty
   const std::size_t to_width = detail::width_of(to);
   if (from == to) {
     std::copy_n(source, count * to_width, target);
+    return;
+  }
+  const auto as_integers = [&]<class From>(From /*zero*/) {
+    return detail::visit_number(to, [&](auto zero) {
+      return convert_integers<From, decltype(zero)>(source, target, count);
+    });
+  };
+  if (detail::visit_number(from, as_integers)) {
     return;
   }
   for (; count != 0; --count, source += from_width, target += to_width) {

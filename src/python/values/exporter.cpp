@@ -133,9 +133,30 @@ std::vector<nb::object> keys_of(const schema& layout) {
   return keys;
 }
 
+/// Copying a dict that has the keys is faster than growing one.
+nb::dict model_of(const std::vector<nb::object>& keys) {
+  nb::dict model;
+  for (const nb::object& each : keys) {
+    model[each] = nb::none();
+  }
+  return model;
+}
+
+/// Whether nobody else has `dict`, and it still has just these keys.
+bool is_spare(nb::handle dict, const std::vector<nb::object>& keys) noexcept {
+  if (!dict.is_valid() || Py_REFCNT(dict.ptr()) != 1 ||
+      static_cast<std::size_t>(PyDict_GET_SIZE(dict.ptr())) != keys.size()) {
+    return false;
+  }
+  Py_ssize_t place = 0;
+  return std::ranges::all_of(keys, [&](const nb::object& wanted) {
+    PyObject* key = nullptr;
+    return PyDict_Next(dict.ptr(), &place, &key, nullptr) != 0 && key == wanted.ptr();
+  });
+}
+
 template <class Value>
-nb::object dict_of(const std::vector<nb::object>& keys, Value value) {
-  nb::dict made;
+nb::object filled(nb::object made, const std::vector<nb::object>& keys, Value value) {
   for (std::size_t index = 0; index < keys.size(); ++index) {
     if (PyDict_SetItem(made.ptr(), keys[index].ptr(), value(index).ptr()) != 0) {
       throw nb::python_error();
@@ -158,17 +179,23 @@ nb::object entry_object(const column& source, std::size_t index) {
 
 nb::list records_of(const record_batch& batch) {
   const std::vector<nb::object> keys = keys_of(batch.schema());
+  const nb::dict model = model_of(keys);
   return nb::borrow<nb::list>(list_of(batch.size(), [&](std::size_t row) {
-    return dict_of(keys, [&](std::size_t at) { return entry_object(batch.columns()[at], row); });
+    return filled(checked(PyDict_Copy(model.ptr())), keys,
+                  [&](std::size_t at) { return entry_object(batch.columns()[at], row); });
   }));
 }
 
 nb::object exporter::operator()(const record& row) {
-  if (row.schema() != layout_) {
+  if (row.schema() != layout_ || !model_.is_valid()) {
     keys_ = keys_of(row.schema());
+    model_ = model_of(keys_);
     layout_ = row.schema();
   }
-  return dict_of(keys_, [&](std::size_t index) { return field_object(row, index); });
+  if (!is_spare(last_, keys_)) {
+    last_ = checked(PyDict_Copy(model_.ptr()));
+  }
+  return filled(last_, keys_, [&](std::size_t index) { return field_object(row, index); });
 }
 
 nb::object exporter::operator()(const item& element) {

@@ -26,6 +26,8 @@ class exporter {
  private:
   schema layout_;
   std::vector<nb::object> keys_;
+  nb::object model_;
+  nb::object last_;
 };
 
 }  // namespace levada::python

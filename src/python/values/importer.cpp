@@ -1,9 +1,9 @@
 #include "python/values/importer.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "data/support.hpp"
-#include "python/values/arrays.hpp"
 #include "python/values/entries.hpp"
 #include "python/values/typing.hpp"
 
@@ -15,25 +15,18 @@ const column_type* type_in(const schema& layout, std::string_view name) {
   return index ? &layout[*index].type() : nullptr;
 }
 
-/// Whether `value` is a plain one that `type_of` would give `type` again. It spares most calls.
-bool surely_has_type(PyObject* value, const column_type& type, const column_type* usual) {
+/// The plain type of Python's for which `type_of` gives `type`, or null.
+PyTypeObject* plain_type_for(const column_type& type, const column_type* usual) {
   if (type.depth() != 0 || !type.shape().empty()) {
-    return false;
+    return nullptr;
   }
-  const dtype element = type.element();
-  const auto is_decided = [&](dtype own) {
-    const bool adopts = usual != nullptr && common_number(own, usual->element()) &&
-                        detail::is_real(own) == detail::is_real(usual->element());
-    return element == (adopts ? usual->element() : own);
-  };
-  if (PyLong_CheckExact(value)) {
-    int overflow = 0;
-    PyLong_AsLongLongAndOverflow(value, &overflow);
-    return overflow == 0 && is_decided(dtype::int64);
+  const std::array<nb::object, 4> samples{nb::int_(0), nb::float_(0.0), nb::str(""), nb::bytes("")};
+  for (const nb::object& each : samples) {
+    if (type_of(each, usual) == type) {
+      return Py_TYPE(each.ptr());
+    }
   }
-  return PyFloat_CheckExact(value)     ? is_decided(dtype::float64)
-         : PyUnicode_CheckExact(value) ? element == dtype::text
-                                       : PyBytes_CheckExact(value) && element == dtype::bytes;
+  return nullptr;
 }
 
 }  // namespace
@@ -113,10 +106,77 @@ bool importer::learn_keys(nb::handle dict, const schema& usual) {
   return true;
 }
 
+/// The usual case: the last record's keys, with plain values or arrays of the same types.
+bool importer::fill_like_last(nb::handle dict) {
+  PyObject* key = nullptr;
+  PyObject* value = nullptr;
+  Py_ssize_t place = 0;
+  builder_->reset();
+  for (std::size_t index = 0; index < keys_.size(); ++index) {
+    const known_key& each = keys_[index];
+    if (PyDict_Next(dict.ptr(), &place, &key, &value) == 0 || key != each.key.ptr()) {
+      return false;
+    }
+    const bool is_set = Py_TYPE(value) == each.plain_type
+                            ? set_plain(index, each.type.element(), value)
+                            : set_array(index, each.type, value);
+    if (!is_set) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// False unless `value` is NumPy's, and exactly one row of `type`.
+bool importer::set_array(std::size_t index, const column_type& type, PyObject* value) {
+  if (type.depth() != 0 || type.shape().empty() ||
+      std::string_view(Py_TYPE(value)->tp_name) != "numpy.ndarray") {
+    return false;
+  }
+  std::optional<foreign_array> array = foreign_array::of(value);
+  if (!array || array->element != type.element() || array->shape != type.shape()) {
+    return false;
+  }
+  builder_->set_view(index, {detail::array_at<char>(array->data()),
+                             array->size() * detail::width_of(array->element)});
+  arrays_.push_back(std::move(*array));
+  return true;
+}
+
+/// False if `value`, whose type suits `element`, needs a conversion.
+bool importer::set_plain(std::size_t index, dtype element, PyObject* value) {
+  if (element == dtype::int64) {
+    int overflow = 0;
+    builder_->set_number(index, std::int64_t{PyLong_AsLongLongAndOverflow(value, &overflow)});
+    return overflow == 0;
+  }
+  if (element == dtype::float64) {
+    builder_->set_number(index, PyFloat_AS_DOUBLE(value));
+    return true;
+  }
+  if (element == dtype::bytes) {
+    builder_->set_view(
+        index, {PyBytes_AS_STRING(value), static_cast<std::size_t>(PyBytes_GET_SIZE(value))});
+    return true;
+  }
+  Py_ssize_t size = 0;
+  const char* const text = element == dtype::text ? PyUnicode_AsUTF8AndSize(value, &size) : nullptr;
+  if (text == nullptr) {
+    PyErr_Clear();
+    return false;
+  }
+  builder_->set_view(index, {text, static_cast<std::size_t>(size)});
+  return true;
+}
+
 std::optional<record> importer::record_of(nb::handle dict, const schema& usual) {
   values_.clear();
+  arrays_.clear();
   bool is_known =
       usual == usual_ && static_cast<std::size_t>(PyDict_GET_SIZE(dict.ptr())) == keys_.size();
+  if (is_known && builder_ && fill_like_last(dict)) {
+    return builder_->finish();
+  }
   PyObject* key = nullptr;
   PyObject* value = nullptr;
   for (Py_ssize_t place = 0; PyDict_Next(dict.ptr(), &place, &key, &value) != 0;) {
@@ -130,16 +190,20 @@ std::optional<record> importer::record_of(nb::handle dict, const schema& usual) 
   }
   for (std::size_t index = 0; index < keys_.size(); ++index) {
     known_key& each = keys_[index];
-    if (each.given == nullptr && !surely_has_type(values_[index].ptr(), each.type, each.usual)) {
+    PyObject* const given = values_[index].ptr();
+    const bool is_like_last = Py_TYPE(given) == each.plain_type && !PyLong_Check(given);
+    if (each.given == nullptr && !is_like_last) {
       if (column_type type = type_of(values_[index], each.usual); type != each.type) {
         each.type = std::move(type);
+        each.plain_type = nullptr;
         builder_.reset();
       }
     }
   }
   if (!builder_) {
     std::vector<field> fields;
-    for (const known_key& each : keys_) {
+    for (known_key& each : keys_) {
+      each.plain_type = plain_type_for(each.type, each.given != nullptr ? each.given : each.usual);
       std::string name = string_of(each.key);
       fields.push_back(each.given != nullptr ? types_.given[name]
                                              : field(std::move(name), each.type));
@@ -167,18 +231,10 @@ void importer::set_field(std::size_t index, nb::handle value) {
   if (given == Py_None) {
     return;
   }
-  const bool is_single = type.depth() == 0 && type.shape().empty();
-  if (is_single && type.element() == dtype::float64 && PyFloat_Check(given)) {
-    builder_->set_number(index, PyFloat_AS_DOUBLE(given));
-  } else if (std::int64_t number = 0; is_single && type.element() == dtype::int64 &&
-                                      PyLong_CheckExact(given) && nb::try_cast(value, number)) {
-    builder_->set_number(index, number);
-  } else if (is_single && ((type.element() == dtype::text && PyUnicode_Check(given)) ||
-                           (type.element() == dtype::bytes && PyBytes_Check(given)))) {
-    nb::object scratch;
-    const std::string_view bytes = bytes_of(value, scratch);
-    scratch.is_valid() ? builder_->set_copy(index, bytes) : builder_->set_view(index, bytes);
-  } else if (is_single && detail::is_stored_as_number(type.element())) {
+  if (Py_TYPE(given) == keys_[index].plain_type && set_plain(index, type.element(), given)) {
+    return;
+  }
+  if (type.depth() == 0 && type.shape().empty() && detail::is_stored_as_number(type.element())) {
     std::optional<detail::column_writer>& one = keys_[index].one_number;
     if (!one || one->type() != type) {
       one.emplace(type);

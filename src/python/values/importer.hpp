@@ -8,6 +8,7 @@
 
 #include <levada/data/detail/record_builder.hpp>
 
+#include "python/values/arrays.hpp"
 #include "python/values/item.hpp"
 
 namespace levada::python {
@@ -38,17 +39,22 @@ class importer {
     const column_type* given;
     const column_type* usual;
     column_type type;
+    PyTypeObject* plain_type = nullptr;  // Its values have `type`, but for huge integers.
     std::optional<detail::column_writer> one_number = std::nullopt;  // To convert it in.
   };
 
   std::optional<record> record_of(nb::handle dict, const schema& usual);
   bool learn_keys(nb::handle dict, const schema& usual);
+  bool fill_like_last(nb::handle dict);
+  bool set_plain(std::size_t index, dtype element, PyObject* value);
+  bool set_array(std::size_t index, const column_type& type, PyObject* value);
   void set_field(std::size_t index, nb::handle value);
 
   result_types types_;
   schema usual_;
   std::vector<known_key> keys_;
   std::vector<nb::object> values_;
+  std::vector<foreign_array> arrays_;  // Those that the builder views.
   std::optional<detail::record_builder> builder_;
 };
 

@@ -111,6 +111,9 @@ void unify_column(std::span<record> records, const std::string& name) {
 }  // namespace
 
 std::size_t item::byte_size() const {
+  if (const auto* const row = get_if<record>()) {
+    return sizeof(item) + row->byte_size();
+  }
   if (const auto* const string = get_if<item_string>()) {
     return sizeof(item) + string->bytes.capacity();
   }
