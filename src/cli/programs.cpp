@@ -11,6 +11,7 @@
 #include <levada/program/plan.hpp>
 
 #include "program/checking/types.hpp"
+#include "program/draw.hpp"
 #include "program/json/json_form.hpp"
 #include "program/words.hpp"
 
@@ -121,10 +122,11 @@ task<void> check_program(const invocation& call) {
     throw program_error(std::move(problems));
   }
   std::string text = fmt::format("{} is valid\n", call.operands[0]);
+  const bool hide_text = programs::has_variable_headers(programs::handles::of(source.root()));
   for (const variable& each : source.root().variables()) {
     if (const std::optional<attribute> fallback = each.default_value(); each.is_parameter()) {
       text += fmt::format("  parameter {}: {}\n", each.name(),
-                          fallback ? programs::write_attribute(*fallback) : "no default");
+                          fallback ? programs::shown_value(*fallback, hide_text) : "no default");
     }
   }
   co_await print(std::move(text));

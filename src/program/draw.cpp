@@ -1,6 +1,8 @@
 // A program as its author wrote it: a box an op, and an edge from each op that may have set what
 // another reads.
 
+#include "program/draw.hpp"
+
 #include <algorithm>
 #include <set>
 #include <utility>
@@ -17,32 +19,47 @@
 
 namespace levada {
 namespace detail::programs {
-namespace {
 
-using flow::dot_text;
+bool has_variable_headers(block_data& root) {
+  bool found = false;
+  for_each_block(root, [&found](block_data& searched) {
+    for (const auto& each : searched.ops) {
+      found = found || find_slot(each->inputs, "http_headers") != nullptr;
+      for (attribute_data& given : each->attributes) {
+        if (given.name == "http_headers") {
+          handles::for_each_name(given.value, [&found](std::string& /*name*/) { found = true; });
+        }
+      }
+    }
+  });
+  return found;
+}
 
-/// Cuts a long text short, so that a schema does not decide the drawing's width. Drawings get
-/// shared, so it leaves out a URL's query.
-std::string shown(const attribute& value) {
+std::string shown_value(const attribute& value, bool hide_text) {
   if (const auto* const reference = value.get_if<variable_name>()) {
     return reference->name;
   }
   if (const auto* const items = value.get_if<attribute::list>()) {
     std::string text;
     for (const attribute& item : *items) {
-      text += (text.empty() ? "" : ", ") + shown(item);
+      text += (text.empty() ? "" : ", ") + shown_value(item, hide_text);
     }
     return "[" + text + "]";
   }
   const auto* const text = value.get_if<std::string>();
-  return text != nullptr ? cite(without_query(*text)) : write_attribute(value);
+  return text == nullptr ? write_attribute(value) : hide_text ? "..." : cite(without_query(*text));
 }
+
+namespace {
+
+using flow::dot_text;
 
 class artist {
  public:
   explicit artist(const op_table& ops) noexcept : ops_(ops) {}
 
   std::string draw(block_data& root) {
+    hides_defaults_ = has_variable_headers(root);
     const std::string nodes = draw_block(root, none, none).text;
     return fmt::format(
         "digraph levada {{\n"
@@ -70,7 +87,9 @@ class artist {
         writers_[each.get()] = {++count_};
         made.text += fmt::format(
             "  n{} [label=\"{}\", shape=note, fillcolor=\"#d9ead3\"];\n", count_,
-            dot_text(each->name + (declared.fallback ? " = " + shown(*declared.fallback) : "")));
+            dot_text(each->name + (declared.fallback
+                                       ? " = " + shown_value(*declared.fallback, hides_defaults_)
+                                       : "")));
       }
     }
     for (const auto& each : drawn.ops) {
@@ -106,7 +125,7 @@ class artist {
       block_data* const inner = handles::block_in(each.value);
       if (inner == nullptr) {
         label += fmt::format("\n{}: {}", each.name,
-                             each.name == "http_headers" ? "..." : shown(each.value));
+                             each.name == "http_headers" ? "..." : shown_value(each.value, false));
         continue;
       }
       const drawn_block made =
@@ -148,6 +167,7 @@ class artist {
   static constexpr std::size_t most_writers = 8;
 
   const op_table& ops_;
+  bool hides_defaults_ = false;
   std::size_t count_ = 0;
   std::unordered_map<const variable_data*, std::vector<std::size_t>> writers_;
   std::string edges_;

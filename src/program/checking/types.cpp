@@ -10,6 +10,7 @@
 
 #include <levada/base/error.hpp>
 #include <levada/formats/to_json.hpp>
+#include <levada/io/detail/storage.hpp>
 
 #include "program/words.hpp"
 
@@ -151,7 +152,7 @@ std::string_view describe(attribute_type type) noexcept {
 
 std::string describe(const program_value& value) {
   if (value.is(program_type::text)) {
-    return cite(value.as<std::string>());
+    return cite(without_query(value.as<std::string>()));
   }
   return value.is(program_type::boolean | program_type::number) ? value.to_string()
                                                                 : describe(value.type());

@@ -268,9 +268,13 @@ class lowering {
   void set(cell target, port value) { values_[target] = value; }
 
   port port_of(const operand& given) {
-    return given.source != no_cell
-               ? values_.at(given.source)
-               : graph_.constant(token::of(given.literal), describe(given.literal));
+    if (given.source != no_cell) {
+      return values_.at(given.source);
+    }
+    // The label is for drawings, which get shared. Text may be a secret, so it is not shown.
+    const program_value& value = given.literal;
+    return graph_.constant(token::of(value),
+                           value.is(program_type::text) ? describe(value.type()) : describe(value));
   }
 
   flow::builder graph_;
