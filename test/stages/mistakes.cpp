@@ -3,6 +3,7 @@
 #include <utility>
 
 #include <boost/asio/awaitable.hpp>
+#include <boost/asio/this_coro.hpp>
 
 #include <levada/async/signal.hpp>
 #include <levada/async/time.hpp>
@@ -118,6 +119,29 @@ void forget_the_bridge(const levada::reader<int>& numbers) {
   (void)levada::for_each(numbers, &effect_in_asio);
   // error: as a task, include <levada/runtime/asio.hpp>
   (void)(numbers | levada::map(&value_in_asio));
+}
+
+// The message comes once for each type of executor, so each of these has its own.
+template <int>
+struct some_executor {};
+
+boost::asio::awaitable<void, some_executor<1>> receive_in_asio(levada::receiver<int>& numbers) {
+  // error: levada::async_run
+  co_await numbers.receive();
+}
+
+boost::asio::awaitable<void, some_executor<2>> read_in_asio(levada::stream<int>& numbers) {
+  // error: levada::async_run
+  co_await numbers.next();
+}
+
+boost::asio::awaitable<char> letter_in_asio();
+
+levada::task<void> await_asio_without_the_bridge() {
+  // error: as a task, include <levada/runtime/asio.hpp>
+  co_await letter_in_asio();
+  // error: give it the completion token levada::use_task
+  co_await boost::asio::this_coro::executor;
 }
 
 void make_mistakes_in_formats() {

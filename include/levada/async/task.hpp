@@ -170,8 +170,13 @@ template <class Awaitable>
 auto await_foreign(Awaitable&& awaitable) {
   if constexpr (asio_coroutine<std::remove_cvref_t<Awaitable>>) {
     return detail::from_asio(static_cast<std::remove_reference_t<Awaitable>&&>(awaitable));
-  } else {
+  } else if constexpr (detail::awaitable<Awaitable>) {
     return detail::bridge(std::forward<Awaitable>(awaitable));
+  } else {
+    static_assert(detail::awaitable<Awaitable>,
+                  "a levada::task cannot await this. If it is an Asio operation, include "
+                  "<levada/runtime/asio.hpp> and give it the completion token levada::use_task");
+    return std::suspend_never();
   }
 }
 
