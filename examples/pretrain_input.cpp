@@ -41,7 +41,7 @@ struct job {
 
 /// One lane's documents of a corpus, within a range of the split.
 levada::reader<levada::record> documents(const std::string& pattern, int index, int count,
-                                         levada::split_options range) {
+                                         levada::split_by_options range) {
   const auto layout = levada::schema::parse("id: text required, text: text required");
   return levada::read_jsonl(levada::paths(pattern).shard(index, count), layout,
                             {.shuffle_files = true}) |

@@ -55,7 +55,6 @@
 #include <levada/formats/writer.hpp>
 #include <levada/graph/graph.hpp>
 #include <levada/image/decode.hpp>
-#include <levada/image/read.hpp>
 #include <levada/io/local_file.hpp>
 #include <levada/io/readiness.hpp>
 #include <levada/io/storage.hpp>

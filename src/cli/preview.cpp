@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include <levada/formats/files.hpp>
-#include <levada/image/read.hpp>
+#include <levada/formats/folders.hpp>
 #include <levada/io/local_file.hpp>
 #include <levada/stages/collect.hpp>
 #include <levada/stages/take.hpp>

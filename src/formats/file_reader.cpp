@@ -82,10 +82,10 @@ source_description describe_plans(const planned_source& source) {
   found.rows = source.next_failure(0) == automatic ? source.size() : std::nullopt;
   const std::vector<file_entry>& files = source.files().own();
   for (std::size_t at = 0; at < files.size(); ++at) {
-    plan_facts facts = source[at].plan ? source[at].plan->facts() : plan_facts{{}, "unreadable"};
-    found.layout = found.layout.empty() ? facts.layout : found.layout;
+    const auto& plan = source[at].plan;
+    found.layout = found.layout.empty() && plan ? plan->layout() : found.layout;
     found.files.push_back(
-        {std::string(files[at].name()), files[at].size, std::move(facts.storage)});
+        {std::string(files[at].name()), files[at].size, plan ? plan->description() : "unreadable"});
   }
   return found;
 }

@@ -7,11 +7,13 @@
 #include <fmt/ranges.h>
 
 #include <levada/formats/folders.hpp>
+#include <levada/reader/detail/failures.hpp>
 #include <levada/stages/map.hpp>
 #include <levada/stages/permute.hpp>
 
 #include "data/support.hpp"
 #include "formats/reading/file_list.hpp"
+#include "formats/text.hpp"
 #include "formats/zip/zip_member.hpp"
 #include "io/source_reads.hpp"
 
@@ -22,9 +24,8 @@ namespace {
 constexpr std::size_t most_files_in_flight = 64;
 
 bool has_ending(std::string_view path, std::string_view ending) noexcept {
-  const auto lower = [](char each) { return each >= 'A' && each <= 'Z' ? each + 32 : each; };
   return path.size() >= ending.size() &&
-         std::ranges::equal(path.substr(path.size() - ending.size()), ending, {}, lower, lower);
+         equals_in_any_case(path.substr(path.size() - ending.size()), ending);
 }
 
 /// Picks and orders the files of a listing, and tells their classes.
@@ -188,6 +189,11 @@ struct folder_source {
       bytes = co_await read_whole(listed);
     } catch (const data_error& failure) {
       throw data_error(listed.path + ": " + marked_message(failure));
+    } catch (const io_error&) {
+      // Another pass may read this file, so a resume must not count the failure as an element.
+      const std::exception_ptr failure = std::current_exception();
+      std::rethrow_exception(is_transient(failure) && !is_fatal(failure) ? as_must_report(failure)
+                                                                         : failure);
     }
     record row = record().set("path", listed.path);
     if (const std::optional<std::int64_t> label = classifier->label_of(listed.path)) {
@@ -247,32 +253,50 @@ task<std::vector<std::string>> classes_of(folder_source source) {
   co_return source.classifier->classes();
 }
 
-}  // namespace
-}  // namespace detail
+folder_options for_images(folder_options options) {
+  if (options.endings.empty()) {
+    options.endings = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp"};
+  }
+  return options;
+}
 
-reader<record> read_folders(const paths& folders, const folder_options& options) {
-  const detail::folder_source source(folders, options);
-  const std::string name = "read_" + std::string(options.name);
-  const std::size_t in_flight = std::clamp<std::size_t>(source.files->store()->limits().requests, 2,
-                                                        detail::most_files_in_flight);
-  detail::stage_recipe made =
-      *detail::recipe_of(detail::indices_of(source.files) |
-                         levada::map(source, {.parallel = in_flight, .name = name}));
+reader<record> folder_reader(std::string_view name, const paths& folders,
+                             const folder_options& options) {
+  const folder_source source(folders, options);
+  const std::size_t in_flight =
+      std::clamp<std::size_t>(source.files->store()->limits().requests, 2, most_files_in_flight);
+  stage_recipe made = *recipe_of(indices_of(source.files) |
+                                 levada::map(source, {.parallel = in_flight, .name = name}));
   made.advice = "put the files on a faster storage, or pack them into tar shards";
-  made.describe_files = [source](detail::file_sizes& sizes) {
+  made.describe_files = [source](file_sizes& sizes) {
     const paths& wanted = source.files->wanted();
     return source.files->is_known_to(sizes)
                ? fmt::format("{}, part {} of {}", source.classifier->description(), wanted.rank(),
                              wanted.world())
-               : std::string(detail::unlisted_files);
+               : std::string(unlisted_files);
   };
-  const reader<record> in_order = detail::reader_of<record>(detail::share(std::move(made)));
+  const reader<record> in_order = reader_of<record>(share(std::move(made)));
   return options.shuffle_files ? in_order | levada::permute({.seed = options.shuffle_seed})
                                : in_order;
 }
 
+}  // namespace
+}  // namespace detail
+
+reader<record> read_folders(const paths& folders, const folder_options& options) {
+  return detail::folder_reader("read_folders", folders, options);
+}
+
 task<std::vector<std::string>> folder_classes(const paths& folders, const folder_options& options) {
   return detail::classes_of(detail::folder_source(folders, options));
+}
+
+reader<record> read_images(const paths& folders, const folder_options& options) {
+  return detail::folder_reader("read_images", folders, detail::for_images(options));
+}
+
+task<std::vector<std::string>> image_classes(const paths& folders, const folder_options& options) {
+  return levada::folder_classes(folders, detail::for_images(options));
 }
 
 }  // namespace levada

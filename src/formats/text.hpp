@@ -2,6 +2,7 @@
 
 // What the text formats share.
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -20,6 +21,16 @@ std::size_t count_leading_blanks(std::string_view text, char also = ' ') noexcep
 
 /// The size of `text` up to and with its last `line_end`, or 0.
 std::size_t whole_lines(std::string_view text, char line_end = '\n') noexcept;
+
+/// These two know only the letters of ASCII, whatever the locale is.
+constexpr char to_lower_case(char each) noexcept {
+  return each >= 'A' && each <= 'Z' ? static_cast<char>(each - 'A' + 'a') : each;
+}
+constexpr bool equals_in_any_case(std::string_view one, std::string_view other) noexcept {
+  return std::ranges::equal(one, other, [](char first, char second) {
+    return to_lower_case(first) == to_lower_case(second);
+  });
+}
 
 /// The offset of the first byte that is not UTF-8, or `npos`.
 std::size_t find_invalid_utf8(std::string_view text) noexcept;

@@ -2,7 +2,6 @@
 
 #include <levada/base/error.hpp>
 #include <levada/image/decode.hpp>
-#include <levada/image/read.hpp>
 
 #include "image/contact_sheet.hpp"
 
@@ -16,15 +15,6 @@ namespace {
 }
 
 }  // namespace
-
-reader<record> read_images(const paths& /*folders*/, const folder_options& /*options*/) {
-  refuse_images();
-}
-
-task<std::vector<std::string>> image_classes(const paths& /*folders*/,
-                                             const folder_options& /*options*/) {
-  refuse_images();
-}
 
 detail::image_adaptor decode_image(std::string /*column*/, const image_options& /*options*/) {
   refuse_images();

@@ -17,7 +17,6 @@ if has_image
     'image_file.cpp',
     'jpeg.cpp',
     'png.cpp',
-    'read.cpp',
     'render.cpp',
     'resize.cpp',
     'settings.cpp',

@@ -96,11 +96,13 @@ class parquet_plan final : public file_plan {
     return rows.decoded_bytes + rows.page_bytes;
   }
 
-  [[nodiscard]] bool continues_group(std::uint64_t split) const override {
+  [[nodiscard]] bool stays_after_previous(std::uint64_t split) const override {
     return file_.splits[split].first != 0;
   }
 
-  [[nodiscard]] plan_facts facts() const override {
+  [[nodiscard]] schema layout() const override { return layout_; }
+
+  [[nodiscard]] std::string description() const override {
     std::set<std::string_view> codecs;
     for (const row_group& group : file_.groups) {
       for (const column_chunk& chunk : group.chunks) {
@@ -108,8 +110,8 @@ class parquet_plan final : public file_plan {
       }
     }
     const std::size_t groups = file_.groups.size();
-    return {layout_, fmt::format("{}{} in {} row group{}", fmt::join(codecs, " and "),
-                                 codecs.empty() ? "none" : "", groups, groups == 1 ? "" : "s")};
+    return fmt::format("{}{} in {} row group{}", fmt::join(codecs, " and "),
+                       codecs.empty() ? "none" : "", groups, groups == 1 ? "" : "s");
   }
 
   [[nodiscard]] std::unique_ptr<split_decoder> make_decoder() const override {

@@ -1,12 +1,13 @@
 #include "program/words.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <numeric>
 
 #include <boost/json/serialize.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
+#include "formats/text.hpp"
 
 namespace levada::detail::programs {
 namespace {
@@ -16,8 +17,7 @@ constexpr std::size_t longest_cited = 80;
 /// The edits of one letter, or swaps of two, that turn one word into the other. Case is ignored.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   const auto same = [&](std::size_t i, std::size_t j) {
-    return std::tolower(static_cast<unsigned char>(from[i])) ==
-           std::tolower(static_cast<unsigned char>(to[j]));
+    return to_lower_case(from[i]) == to_lower_case(to[j]);
   };
   std::vector<std::size_t> older(to.size() + 1);
   std::vector<std::size_t> old(to.size() + 1);

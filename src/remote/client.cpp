@@ -72,15 +72,15 @@ bool may_be_shown(std::string_view words, const request& wanted) {
 
 client::client(const remote_options& options)
     : model_{.private_headers = {options.http_headers.begin(), options.http_headers.end()},
-             .patience = std::min<duration>(options.patience, std::chrono::hours(24)),
+             .patience = std::min<duration>(options.idle_timeout, std::chrono::hours(24)),
              .trust = std::make_shared<trusted_certificates>(options.ca_file)},
       attempts_(options.attempts),
       backoff_(std::min<duration>(options.backoff, std::chrono::hours(24))),
       retries_(std::make_shared<std::atomic<std::uint64_t>>(0)) {
-  if (attempts_ == 0 || options.requests == 0 || options.patience <= duration::zero() ||
+  if (attempts_ == 0 || options.requests == 0 || options.idle_timeout <= duration::zero() ||
       backoff_ < duration::zero()) {
     throw usage_error(
-        "the options attempts, requests and patience must be above 0, and backoff must not be "
+        "the options attempts, requests and idle_timeout must be above 0, and backoff must not be "
         "below");
   }
   for (const std::string& each : model_.private_headers) {

@@ -39,7 +39,7 @@ class client {
 
   /// For a try that has failed after some progress, and is taken up again at once.
   void count_retry() noexcept { ++*retries_; }
-  [[nodiscard]] std::shared_ptr<const std::atomic<std::uint64_t>> retries() const {
+  [[nodiscard]] std::shared_ptr<const std::atomic<std::uint64_t>> retry_counter() const {
     return retries_;
   }
 

@@ -92,8 +92,8 @@ class remote_files final : public storage {
             .gap_bytes = std::size_t{64} << 10U};
   }
 
-  [[nodiscard]] std::shared_ptr<const std::atomic<std::uint64_t>> retries() const override {
-    return web_->retries();
+  [[nodiscard]] std::shared_ptr<const std::atomic<std::uint64_t>> retry_counter() const override {
+    return web_->retry_counter();
   }
 
  private:

@@ -52,7 +52,8 @@ record table_row(std::int64_t id) {
 levada::task<void> write_files(std::string folder) {
   const levada::write_options in_eight{.records_per_shard = pictures / 8};
   const levada::write_options in_groups{.records_per_shard = 125'000};
-  const levada::write_options with_snappy{.records_per_shard = 125'000, .compression = "snappy"};
+  const levada::write_options with_snappy{.records_per_shard = 125'000,
+                                          .compression = levada::compression::snappy};
   const levada::map_options parallel{.parallel = levada::automatic};
   const auto images = levada::range(pictures) | levada::map(&picture, parallel);
   const auto tokens = levada::range(documents) | levada::map(&document, parallel);

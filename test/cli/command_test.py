@@ -391,6 +391,13 @@ class Process(CommandTest):
             self.assertEqual(process.wait(), -number)
             self.assertEqual(self.content_of("out"), {})
 
+    def test_lists_of_names_have_commas_and_a_compression_has_a_name(self):
+        self.write("a.csv", "a,b,c\n1,2,3\n")
+        self.levada("convert a.csv -o new/{a}/{b}.jsonl --partition-by a,b --quiet")
+        self.assertEqual(self.cat("new/1/2.jsonl"), [{"a": 1, "b": 2, "c": 3}])
+        self.refuses("convert a.csv -o {a}.csv --partition-by a,", 2, "must be names of columns")
+        self.refuses("convert a.csv -o a.parquet --compression lzo", 2, "zstd, snappy or none")
+
     def test_a_full_disk_fails_and_the_checkpoint_continues(self):
         self.write("a.txt", noisy_lines(400))
         line = "convert a.txt -o b.txt --checkpoint state"
@@ -677,6 +684,17 @@ class Programs(CommandTest):
         self.refuses("run p.json --set inptu=x", 2, 'did you mean "input"?')
         self.refuses("run p.json --set input", 2, "NAME=VALUE")
         self.refuses("check p.json --set output=one.tfrecord", 1, "p.json:17:5: write_tfrecord")
+
+    def test_check_and_draw_show_no_query_and_no_header(self):
+        url = "http://127.0.0.1:1/a.csv"
+        direct = {"op": "read_csv", "paths": {"var": "url"}, "http_headers": ["A: hidden"]}
+        by_variable = {**direct, "http_headers": [{"var": "token"}]}
+        for read, parameters in ((direct, {}), (by_variable, {"token": "A: hidden"})):
+            program = {"parameters": {"url": url + "?key=hidden", **parameters}, "ops": [read]}
+            self.write("p.json", json.dumps({"levada_program": 1, **program}))
+            for command in ("check", "draw", "draw --frames"):
+                self.assertNotIn("hidden", "".join(self.levada(f"{command} p.json")))
+            self.assertEqual(url in self.levada("check p.json")[0], not parameters)
 
     def test_a_run_shows_its_statistics_and_saves_its_trace(self):
         _, err = self.levada("run p.json --stats --trace t.json")

@@ -263,7 +263,7 @@ BOOST_AUTO_TEST_CASE(writers_give_the_same_files_on_every_storage) {
     const temporary_folder folder;
     const reader<record> source = read_csv(paths_in(subject, "*.csv"));
     const auto write = [&](const std::string& name, write_options options) {
-      options.on = subject.store.get();
+      options.on = subject.store;
       return simulation().block_on(write_jsonl(source, subject.folder + name, options));
     };
     BOOST_TEST(write("out-{}.jsonl.gz", {.records_per_shard = 8}).files == 3U);

@@ -65,8 +65,8 @@ std::vector<std::string> parquet_file_seeds() {
                          .set("t", std::chrono::sys_seconds())
                          .set("m.words", std::vector<std::string>{"a", "a"})
                          .set("m.half", float16(2));
-  for (const char* const compression : {"none", "snappy", "zstd"}) {
-    const auto encoder = parquet_format({.compression = compression})->start_file(row.schema());
+  for (const compression kind : {compression::none, compression::snappy, compression::zstd}) {
+    const auto encoder = parquet_format({.compression = kind})->start_file(row.schema());
     const std::string group =
         simulation().block_on(encoder->add(record_batch::from_records(std::vector(9, row))));
     seeds.push_back(group + encoder->finish());

@@ -163,4 +163,27 @@ BOOST_AUTO_TEST_CASE(shuffled_files_come_in_a_new_order_in_each_epoch) {
   BOOST_TEST(!std::equal(found.begin(), found.begin() + 6, found.begin() + 6));
 }
 
+BOOST_AUTO_TEST_CASE(a_read_that_fails_while_a_resume_replays_is_reported) {
+  const temporary_folder folder;
+  const auto files = levada::read_images(write_tree(folder)) | levada::distinct("label");
+  levada::runtime threads;
+  auto first = threads.iterate(files);
+  for (int count = 0; count < 3; ++count) {
+    first.next();
+  }
+  const levada::checkpoint saved = first.checkpoint();
+  const levada::open_options resumed{.from = saved};
+  // If a failed read of a duplicate counted as an element, the last label would come again.
+  int failures = 0;
+  for (std::uint64_t call = 1; call < 30; ++call) {
+    try {
+      levada::simulation faulty({.io = {.fail_at_call = call}});
+      BOOST_TEST(faulty.block_on(levada::collect(files.open(resumed))).empty(), "call " << call);
+    } catch (const levada::io_error&) {
+      ++failures;
+    }
+  }
+  BOOST_TEST(failures >= 6);
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -17,8 +17,8 @@ std::string noisy_file(const temporary_folder& folder) {
   std::iota(ids.begin(), ids.end(), 0);
   std::ranges::generate(noise, random_generator(1));
   const record_batch rows{column::of("id", ids), column::of("noise", noise)};
-  runtime().block_on(
-      write_parquet(levada::from(std::vector{rows}), folder / "a", {.compression = "none"}));
+  runtime().block_on(write_parquet(levada::from(std::vector{rows}), folder / "a",
+                                   {.compression = compression::none}));
   return folder.read("a");
 }
 
@@ -126,7 +126,7 @@ BOOST_AUTO_TEST_CASE(a_row_group_whose_long_rows_lie_together_keeps_to_the_limit
   };
   const reader<record> made = levada::range(short_rows + 300) | levada::map(make);
   runtime threads({.threads = 3});
-  threads.block_on(write_parquet(made, folder / "a", {.compression = "snappy"}));
+  threads.block_on(write_parquet(made, folder / "a", {.compression = compression::snappy}));
   const reader<record> stored = read_parquet(folder / "a");
 
   auto batches = threads.iterate(stored | levada::batch(20), {.memory_limit = 12 << 20});

@@ -81,7 +81,7 @@ BOOST_AUTO_TEST_CASE(random_rows_read_back_the_same) {
     random_generator random(seed);
     std::vector<record> rows(1 + random.below(300));
     std::ranges::generate(rows, [&] { return random_row(random); });
-    const std::array compressions{"zstd", "snappy", "none"};
+    const std::array compressions{compression::zstd, compression::snappy, compression::none};
     written(folder / "one", rows, {.compression = compressions[seed % 3]});
     runtime().block_on(
         write_batches(levada::from(rows), folder / "many", std::make_shared<small_groups>()));
@@ -167,7 +167,7 @@ BOOST_AUTO_TEST_CASE(shards_agree_on_where_their_lists_are) {
   const std::vector rows{even, record(even).set("m.b", std::vector{2, 3})};
   check_says(refusal_of([&] { written(folder / "x{}", rows, {.records_per_shard = 1}); }),
              "name it in the option separate_lists");
-  written(folder / "y{}", rows, {.records_per_shard = 1, .separate_lists = "n,m"});
+  written(folder / "y{}", rows, {.records_per_shard = 1, .separate_lists = {"n", "m"}});
   BOOST_TEST((all_of(read_parquet(folder / "y*")) == rows));
 }
 
@@ -208,11 +208,12 @@ BOOST_AUTO_TEST_CASE(bad_options_are_refused_before_any_file_is_made) {
   const auto refusal = [&](const char* name, const write_options& options) {
     return refusal_of([&] { written(folder / name, {record().set("a", 1)}, options); });
   };
-  check_says(refusal("a", {.compression = "lzo"}), "must be zstd, snappy or none");
   check_says(refusal("a", {.level = 20}), "from 1 to 19");
-  check_says(refusal("a", {.level = 2, .compression = "snappy"}), "for zstd");
+  check_says(refusal("a", {.level = 2, .compression = compression::snappy}), "for zstd");
   check_says(refusal("a.parquet.gz", {}), "compresses within the file");
-  check_says(refusal_of([&] { writer(output_format::csv, folder / "a", {.compression = "zstd"}); }),
+  check_says(refusal_of([&] {
+               writer(output_format::csv, folder / "a", {.compression = compression::zstd});
+             }),
              "is for Parquet");
   BOOST_TEST(files_in(folder).empty());
 }

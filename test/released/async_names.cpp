@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_future.hpp>
 
@@ -14,6 +15,37 @@ namespace user {
 struct image {
   std::vector<char> pixels;
 };
+void changing_files() {
+  use(levada::simulated_io{.shrink_chance = 0.1,
+                           .grow_chance = 0.1,
+                           .replace_chance = 0.1,
+                           .no_descriptor_chance = 0.1,
+                           .close_error_chance = 0.1,
+                           .abandon_chance = 0.1});
+}
+
+levada::task<void> locking(levada::async_mutex& mutex) {
+  levada::async_mutex::guard held = co_await mutex.lock();
+  const levada::async_mutex::guard moved = std::move(held);
+}
+
+boost::asio::awaitable<int> one_in_asio() { co_return 1; }
+
+levada::task<int> asio_coroutines(levada::runtime& runtime,
+                                  std::vector<boost::asio::awaitable<int>> first,
+                                  std::vector<boost::asio::awaitable<int>> second) {
+  are<int>(runtime.block_on(one_in_asio()));
+  use(levada::task<int>(one_in_asio()), levada::all(std::move(first)),
+      levada::race(std::move(second)),
+      levada::with_signal_handler(one_in_asio(), [](int /*signal*/) {}, SIGINT));
+  co_return co_await one_in_asio();
+}
+
+void sockets(boost::asio::ip::tcp::socket kept, boost::asio::ip::tcp::socket given) {
+  are<levada::reader<std::string>>(levada::from_socket(kept),
+                                   levada::from_socket(std::move(given)));
+}
+
 }  // namespace user
 
 template <>

@@ -15,6 +15,7 @@ struct own_source final : levada::byte_source {
 struct own_sink final : levada::byte_sink {
   levada::task<void> write(std::span<const std::byte> /*bytes*/) override { co_return; }
   levada::task<void> commit() override { co_return; }
+  levada::task<void> discard() override { co_return; }
   [[nodiscard]] bool in_place() const noexcept override { return true; }
 };
 
@@ -40,9 +41,16 @@ struct own_storage final : levada::storage {
   [[nodiscard]] levada::request_limits limits() const noexcept override {
     return {.requests = 1, .request_bytes = 1, .gap_bytes = 1};
   }
+  [[nodiscard]] std::shared_ptr<const std::atomic<std::uint64_t>> retry_counter() const override {
+    return nullptr;
+  }
 };
 
 struct own_decoder final : levada::split_decoder {
+  [[nodiscard]] levada::task<void> prepare(std::uint64_t /*split*/,
+                                           std::span<const std::string_view> /*blocks*/) override {
+    co_return;
+  }
   void decode(std::uint64_t /*split*/, std::span<const std::string_view> /*blocks*/,
               levada::split_output& out) override {
     out.wants_columns() ? out.add(levada::record_batch()) : out.add(levada::record());
@@ -56,6 +64,14 @@ struct own_plan final : levada::file_plan {
   void add_ranges(std::uint64_t split, std::vector<levada::byte_range>& ranges) const override {
     ranges.push_back({.offset = split, .size = rows()});
   }
+  [[nodiscard]] levada::task<std::vector<levada::split_part>> locate(
+      std::uint64_t split, levada::byte_source& /*file*/,
+      levada::request_limits /*limits*/) const override {
+    co_return std::vector(1, levada::split_part{.number = split, .rows = 1});
+  }
+  [[nodiscard]] bool stays_after_previous(std::uint64_t /*split*/) const override { return true; }
+  [[nodiscard]] levada::schema layout() const override { return {}; }
+  [[nodiscard]] std::string description() const override { return "own"; }
   [[nodiscard]] std::uint64_t decoded_bytes(std::uint64_t split) const override { return split; }
   [[nodiscard]] std::unique_ptr<levada::split_decoder> make_decoder() const override {
     return std::make_unique<own_decoder>();
@@ -100,7 +116,9 @@ void own_formats(const levada::reader<std::string>& chunks, const levada::buffer
                                 .arguments = "all",
                                 .makes_columns = true,
                                 .unify_all_ranks = true,
-                                .direct = true};
+                                .direct = true,
+                                .shuffle_files = true,
+                                .shuffle_seed = 1};
   are<reader<record>>(read_planned("a", std::make_shared<own_format>(), planned));
 }
 
@@ -130,13 +148,21 @@ void parquet_files(const levada::paths& files, const levada::reader<levada::reco
                       read_parquet(files, schema(), options),
                       read_parquet(files, {.columns = {"a"}}));
   const std::shared_ptr<const batch_format> format =
-      parquet_format({.compression = "none", .separate_lists = "a"});
+      parquet_format({.compression = compression::none, .separate_lists = "a"});
   are<task<write_summary>>(write_parquet(rows, "a"), write_batches(rows, "a", format, {}));
   const std::unique_ptr<file_encoder> encoder = format->start_file(schema());
   are<std::string>(format->description(), encoder->finish());
   are<task<std::string>>(encoder->add(record_batch()));
-  use(format->group_bytes(), writer(format, "a", {}), plan_facts{.layout = {}, .storage = ""},
-      field("a", "int8").stored_default());
+  use(format->group_bytes(), writer(format, "a", {}), field("a", "int8").stored_default());
+}
+
+void names_in_options(const std::vector<std::string>& names, const std::string& name) {
+  using namespace levada;
+  const auto store = std::make_shared<own_storage>();
+  use(compression::zstd, compression::snappy, parquet_options{.columns = "a"},
+      write_options{.partition_by = name, .separate_lists = {"a", "b"}, .on = store},
+      write_options{.partition_by = {"a", "b"}, .separate_lists = names});
+  static_assert(std::is_trivially_destructible_v<write_options>);
 }
 
 void arrays_and_frames(const levada::paths& files) {

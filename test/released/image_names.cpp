@@ -8,7 +8,8 @@ void class_folders(const levada::paths& folders) {
                                        .class_depth = 2,
                                        .direct = true,
                                        .max_record_bytes = 1024,
-                                       .name = "sounds"};
+                                       .shuffle_files = true,
+                                       .shuffle_seed = 1};
   are<levada::reader<levada::record>>(
       levada::read_folders(folders), levada::read_folders(folders, options),
       levada::read_images(folders), levada::read_images(folders, options));

@@ -96,4 +96,11 @@ void running(const levada::program& source, const levada::trace& timeline) {
       all[3].to_string(), levada::program_value(all).as<levada::program_value::list>());
 }
 
+void tuning_attributes() {
+  use(levada::attribute_declaration{.name = "threads",
+                                    .type = levada::attribute_type::count,
+                                    .help = "Help",
+                                    .affects_output = false});
+}
+
 }  // namespace user

@@ -102,6 +102,8 @@ void service_stages(const number_reader& in, const record_reader& rows,
                               .window = 8,
                               .ordered = false,
                               .seed = 1,
+                              .name = "call",
+                              .arguments = "model 2",
                               .attempts = 5,
                               .backoff = 1ms,
                               .max_backoff = 1s,
@@ -196,6 +198,12 @@ levada::task<void> writing(record_reader source, levada::record row) {
   co_await out.flush();
   const write_summary summary = co_await out.close();
   use(summary.records, summary.files, summary.bytes);
+}
+
+void views_and_errors(const levada::reader<std::string>& words) {
+  const auto constant = [](const std::string& /*word*/) { return std::string_view("word"); };
+  are<levada::reader<std::string_view>>(words | levada::map(levada::lasting_views(constant)));
+  use(levada::skip_errors_options{.only_data_errors = true});
 }
 
 void following() {

@@ -14,7 +14,7 @@ void remote_options(const std::vector<std::string>& headers, const levada::strea
                                              .cache_bytes = 1,
                                              .attempts = 1,
                                              .backoff = 1s,
-                                             .patience = 1s,
+                                             .idle_timeout = 1s,
                                              .requests = 1,
                                              .ca_file = "ca.pem",
                                              .endpoint = "http://localhost",
@@ -26,8 +26,8 @@ void remote_options(const std::vector<std::string>& headers, const levada::strea
                                              .anonymous = true,
                                              .path_style = true,
                                              .part_bytes = 1});
-  use(levada::write_options{.on = store.get()});
-  are<std::uint64_t>(store->retries()->load(), stats.retries);
+  use(levada::write_options{.on = store});
+  are<std::uint64_t>(store->retry_counter()->load(), stats.retries, stats.memory_limit);
 }
 
 levada::task<void> distant_plans(levada::byte_sink& sink, const levada::file_plan& plan,

@@ -22,7 +22,7 @@ template void shuffled_files<levada::file_options, levada::lines_options, levada
                              levada::npz_options, levada::binary_options, levada::framed_options>();
 
 void held_out(const rows& source) {
-  const levada::split_options options{.from = 0.0, .to = 0.98, .seed = 1};
+  const levada::split_by_options options{.from = 0.0, .to = 0.98, .seed = 1};
   are<rows>(source | levada::permute({.seed = 1, .reshuffle = false}),
             source | levada::shuffle(10, {.seed = 1, .reshuffle = false}),
             source | levada::split_by("id", options),

@@ -243,7 +243,7 @@ BOOST_AUTO_TEST_CASE(a_wrong_region_is_corrected_once) {
 
 BOOST_AUTO_TEST_CASE(a_signature_covers_the_digest_of_the_body) {
   const auto store = remote_storage({.access_key = "k", .secret_key = "s"});
-  run(write_lines(levada::from(std::vector<std::string>{"abc"}), "s3://b/c", {.on = store.get()}));
+  run(write_lines(levada::from(std::vector<std::string>{"abc"}), "s3://b/c", {.on = store}));
   for (const http_request& each : server.requests()) {
     std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
     ::SHA256(reinterpret_cast<const unsigned char*>(each.body.data()), each.body.size(),

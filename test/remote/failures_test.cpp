@@ -83,7 +83,7 @@ BOOST_AUTO_TEST_CASE(a_retry_goes_on_from_the_byte_reached_and_shows_in_the_stat
 BOOST_AUTO_TEST_CASE(waits_grow_and_keep_to_retry_after) {
   const auto time_to_fail = [&](const http_reply& reply) {
     server.meddle([&](auto...) { return reply; });
-    const auto store = remote_storage({.attempts = 4, .backoff = 1000s, .patience = 24h});
+    const auto store = remote_storage({.attempts = 4, .backoff = 1000s, .idle_timeout = 24h});
     const auto timed = [&]() -> task<duration> {
       const time_point start = co_await levada::now();
       const std::string path = "s3://b/a";
@@ -158,7 +158,7 @@ BOOST_AUTO_TEST_CASE(an_object_that_changes_at_any_request_is_never_mixed) {
 
 BOOST_AUTO_TEST_CASE(leaving_does_not_wait_for_a_silent_server_or_for_a_retry) {
   server.put("a", numbered_lines(2000));
-  const auto store = remote_storage({.backoff = 24h, .patience = 24h});
+  const auto store = remote_storage({.backoff = 24h, .idle_timeout = 24h});
   for (const std::size_t fault : {2, 3, 6}) {
     for (const std::size_t at : {0, 1, 3}) {
       server.meddle([&](std::size_t number, const http_request&, const auto& usual) {

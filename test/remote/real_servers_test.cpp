@@ -52,7 +52,7 @@ BOOST_AUTO_TEST_CASE(minio_passes_the_suite_and_checks_every_signature,
   const std::string odd = "a b+c=d&e%20/水?#'(é)*~.txt";
   minio.put("odd =+/" + odd, "one\n");
   run(write_lines(levada::from(std::vector<std::string>{"two"}), "s3://data/odd =+/w/" + odd,
-                  {.on = store.get()}));
+                  {.on = store}));
   BOOST_TEST(text_at(paths("s3://data/odd =+/**/*.txt").on(store)) == "one\ntwo\n");
 
   const std::string large = noise(27'000'000);

@@ -131,7 +131,7 @@ inline object_server::meddler once(std::size_t at, const named_fault& fault) {
 
 /// A slow machine may make a sound request look stalled too, so there are tries to spare.
 inline remote_options ready_for(const named_fault& fault) {
-  return {.attempts = 50, .backoff = 100us, .patience = fault.is_stall ? 100ms : 30'000ms};
+  return {.attempts = 50, .backoff = 100us, .idle_timeout = fault.is_stall ? 100ms : 30'000ms};
 }
 
 }  // namespace levada::test::remote

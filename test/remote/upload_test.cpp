@@ -44,7 +44,7 @@ BOOST_AUTO_TEST_CASE(an_upload_outlasts_any_one_failure) {
         options.part_bytes = least_part;
         const auto store = remote_storage(options);
         const std::string failure =
-            error_of(write_lines(long_lines(lines), "s3://b/a", {.on = store.get()}));
+            error_of(write_lines(long_lines(lines), "s3://b/a", {.on = store}));
         BOOST_TEST(failure == "no failure", fault.name << " at " << at << ": " << failure);
         BOOST_TEST((server.get("a") == wanted), fault.name << " at " << at);
         BOOST_TEST(server.requests().size() >= count);
@@ -57,7 +57,7 @@ BOOST_AUTO_TEST_CASE(an_upload_outlasts_any_one_failure) {
 
 BOOST_AUTO_TEST_CASE(a_write_that_fails_or_is_given_up_leaves_no_object_and_no_parts) {
   const auto store = remote_storage({.part_bytes = least_part});
-  const write_options there{.on = store.get()};
+  const write_options there{.on = store};
   const auto check_clean = [&] {
     BOOST_TEST(server.requests().back().method == "DELETE");
     BOOST_TEST((!server.get("a") && server.open_uploads() == 0));
@@ -76,7 +76,7 @@ BOOST_AUTO_TEST_CASE(a_write_that_fails_or_is_given_up_leaves_no_object_and_no_p
   });
   const auto rows = long_lines(60) |
                     levada::map([](const std::string& line) { return record().set("line", line); });
-  const write_options plainly{.compression = "none", .on = store.get()};
+  const write_options plainly{.compression = compression::none, .on = store};
   check_says(runtime().block_on(failure_of(write_parquet(rows, "s3://b/a", plainly))),
              "s3://b/a: cannot write (HTTP 403");
   BOOST_TEST((!server.get("a") && server.open_uploads() == 0));
@@ -102,18 +102,18 @@ BOOST_AUTO_TEST_CASE(nothing_is_replaced_without_overwrite) {
         }
         return usual();
       });
-      check_says(error_of(write_lines(long_lines(lines), path, {.on = store.get()})),
+      check_says(error_of(write_lines(long_lines(lines), path, {.on = store})),
                  "without the option overwrite");
       BOOST_TEST(server.get("a").value() == "theirs");
-      run(write_lines(long_lines(lines), path, {.overwrite = true, .on = store.get()}));
+      run(write_lines(long_lines(lines), path, {.overwrite = true, .on = store}));
       BOOST_TEST(server.get("a").value().size() == lines * 100'000U);
     }
   }
   server.meddle([](auto, const http_request& request, const auto& usual) {
     return request.headers.contains("if-none-match") ? s3_error(501, "NotImplemented") : usual();
   });
-  BOOST_TEST(error_of(write_lines(long_lines(1), "s3://b/c", {.on = store.get()})) == "no failure");
-  check_says(error_of(write_lines(long_lines(1), "s3://b/c", {.on = store.get()})), "File exists");
+  BOOST_TEST(error_of(write_lines(long_lines(1), "s3://b/c", {.on = store})) == "no failure");
+  check_says(error_of(write_lines(long_lines(1), "s3://b/c", {.on = store})), "File exists");
 }
 
 BOOST_AUTO_TEST_CASE(a_write_that_is_stopped_at_any_request_resumes_by_shard) {
@@ -129,7 +129,7 @@ BOOST_AUTO_TEST_CASE(a_write_that_is_stopped_at_any_request_resumes_by_shard) {
     for (std::size_t at = 0; failure != "no failure"; ++at) {
       const std::string base = fmt::format("s3://b/{}-{}/", is_spooled, at);
       const std::string saved = folder / fmt::format("{}-{}", is_spooled, at);
-      const write_options options{.records_per_shard = 3, .checkpoint = saved, .on = store.get()};
+      const write_options options{.records_per_shard = 3, .checkpoint = saved, .on = store};
       const auto write = [&] {
         return is_spooled ? write_parquet(rows, base + "{}", options)
                           : write_jsonl(rows, base + "{}", options);
@@ -167,7 +167,7 @@ BOOST_AUTO_TEST_CASE(a_put_whose_reply_is_lost_knows_its_own_file) {
       }
       return number == 2 ? http_reply{502} : reply;
     });
-    check_says(error_of(write_lines(long_lines(1), server.url_of("a"), {.on = store.get()})),
+    check_says(error_of(write_lines(long_lines(1), server.url_of("a"), {.on = store})),
                is_overtaken ? "File exists" : "no failure");
   }
 }

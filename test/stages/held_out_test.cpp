@@ -10,7 +10,7 @@ namespace {
 
 /// The numbers below 2,000 whose `id_of` the split keeps.
 template <class IdOf>
-numbers kept_by_split(IdOf id_of, split_options options, const open_options& opening = {}) {
+numbers kept_by_split(IdOf id_of, split_by_options options, const open_options& opening = {}) {
   const std::function<record(std::int64_t)> row = [=](std::int64_t number) {
     return record().set("id", id_of(number)).set("number", number);
   };
@@ -80,7 +80,7 @@ BOOST_AUTO_TEST_CASE(splits_divide_the_records_by_their_values) {
 }
 
 BOOST_AUTO_TEST_CASE(the_type_of_an_id_does_not_change_its_side) {
-  const split_options half{.to = 0.5};
+  const split_by_options half{.to = 0.5};
   const numbers wanted = kept_by_split([](std::int64_t id) { return id; }, half);
   BOOST_TEST(same(
       kept_by_split([](std::int64_t id) { return static_cast<std::uint16_t>(id); }, half), wanted));
@@ -101,7 +101,7 @@ BOOST_AUTO_TEST_CASE(the_type_of_an_id_does_not_change_its_side) {
 BOOST_AUTO_TEST_CASE(a_split_names_its_mistakes_and_fails_one_record_at_a_time) {
   const auto rows = levada::from(
       std::vector{record().set("id", 1), record().set("key", 2), record().set("id", 3)});
-  const auto error_with = [&](split_options options) {
+  const auto error_with = [&](split_by_options options) {
     return error_of([&] { read_all(rows | levada::split_by("id", options)); });
   };
   BOOST_TEST(says(error_with({.from = 0.6, .to = 0.5}), "is from 0.6 to 0.5"));

@@ -70,8 +70,8 @@ async_generator<std::int64_t> one_and_a_break() {
 
 BOOST_AUTO_TEST_SUITE(memory)
 
-// The slack that docs/reference/streams.md states: an eighth of the limit and four elements for
-// each queue, and two elements for each parallel call.
+// The slack here is an eighth of the limit and four elements for each queue, and two elements for
+// each parallel call. For these chains, that is less than docs/reference/streams.md allows.
 LEVADA_SIMULATED_TEST(read_ahead_stays_within_the_limit_and_its_slack) {
   const std::int64_t one_queue =
       co_await peak_of(ballast_source(300) | levada::prefetch(10'000), 64 * mebibyte, 300);

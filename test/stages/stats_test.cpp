@@ -39,6 +39,18 @@ LEVADA_SIMULATED_TEST(they_name_the_slow_stage_wherever_it_stands) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_map_keeps_its_name_and_arguments_until_it_is_joined_to_a_reader) {
+  std::string text = "first";
+  const number_function unchanged = [](std::int64_t value) { return value; };
+  const auto plain = levada::map(unchanged, {.name = text, .arguments = text});
+  const auto retrying = levada::map(unchanged, {.name = text, .arguments = text, .attempts = 2});
+  text.replace(0, 5, "later");
+  for (const number_reader& source : {levada::range(3) | plain, levada::range(3) | retrying}) {
+    BOOST_TEST(source.open().stats().stages.at(1).name == "first");
+    BOOST_TEST(says(checkpoint_after(source, 1).to_string(), "first(first)"));
+  }
+}
+
 LEVADA_SIMULATED_TEST(they_count_elements_errors_and_time) {
   const auto ignore = [](const std::exception& /*failure*/) {};
   const number_reader source = failing_at(levada::range(10), 4) | levada::skip_errors(ignore) |

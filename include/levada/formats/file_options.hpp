@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -30,10 +31,13 @@ struct after_options;
 /// bounded memory, so it must be files and not a pipe.
 inline constexpr natural everything = automatic.value() - 1;
 
-/// Names in an option: up to 32 in braces, or a vector of any length. It views the characters.
+/// Names in an option: one name, up to 32 in braces, or a vector of any length. It views the
+/// characters.
 class name_list {
  public:
   constexpr name_list() noexcept = default;
+  template <std::convertible_to<std::string_view> Name>
+  name_list(const Name& name) : few_{name}, few_count_(1) {}
   name_list(std::initializer_list<std::string_view> names);
   name_list(const std::vector<std::string>& names) noexcept : many_(names) {}
 

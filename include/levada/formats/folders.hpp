@@ -25,8 +25,6 @@ struct folder_options {
   /// Reads the files in a random order, which the seed and the epoch decide, as `permute` does.
   bool shuffle_files = false;
   natural shuffle_seed = 0;
-  /// With "images", the stage is `read_images` in checkpoints and statistics.
-  std::string_view name = "folders";
 };
 
 /// A record for each file at any depth in `folders`: its `path`, the `label` of the class folder
@@ -39,5 +37,13 @@ reader<record> read_folders(const paths& folders, const folder_options& options 
 /// The name of each label of `read_folders`. It lists the folders anew.
 task<std::vector<std::string>> folder_classes(const paths& folders,
                                               const folder_options& options = {});
+
+/// `read_folders` for images. By default the endings are .jpg, .jpeg, .jpe, .jfif, .png and .webp.
+/// `decode_image` makes pixels of `data`.
+reader<record> read_images(const paths& folders, const folder_options& options = {});
+
+/// The name of each label of `read_images`. It lists the folders anew.
+task<std::vector<std::string>> image_classes(const paths& folders,
+                                             const folder_options& options = {});
 
 }  // namespace levada

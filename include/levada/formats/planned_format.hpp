@@ -91,14 +91,6 @@ class split_decoder {
                       split_output& out) = 0;
 };
 
-/// What the `levada` command shows of a file.
-struct plan_facts {
-  /// Of its records, after `unify`.
-  schema layout = {};
-  /// How it is stored, such as "zstd, 12 row groups".
-  std::string storage = {};
-};
-
 /// Its members are called from any thread, several at once.
 class file_plan {
  public:
@@ -128,9 +120,12 @@ class file_plan {
   [[nodiscard]] virtual std::unique_ptr<split_decoder> make_decoder() const = 0;
 
   /// Whether the split stays after the one before it, when the option `shuffle_files` is on.
-  [[nodiscard]] virtual bool continues_group(std::uint64_t /*split*/) const { return false; }
+  [[nodiscard]] virtual bool stays_after_previous(std::uint64_t /*split*/) const { return false; }
 
-  [[nodiscard]] virtual plan_facts facts() const { return {}; }
+  /// What the `levada` command shows of the file: the schema of its records after `unify`, and how
+  /// it is stored, such as "zstd in 12 row groups".
+  [[nodiscard]] virtual schema layout() const { return {}; }
+  [[nodiscard]] virtual std::string description() const { return {}; }
 
   /// Private to Levada. `row` must be below `rows()`.
   [[nodiscard]] detail::file_split split_of(std::uint64_t row) const noexcept;

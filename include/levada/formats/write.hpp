@@ -9,6 +9,7 @@
 // - The same records and options give the same bytes.
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,11 +18,42 @@
 #include <levada/base/natural.hpp>
 #include <levada/data/record.hpp>
 #include <levada/formats/detail/write_source.hpp>
+#include <levada/formats/file_options.hpp>
 #include <levada/reader/reader.hpp>
 
 namespace levada {
 
 class storage;
+
+namespace detail {
+
+/// Views a `std::shared_ptr` to a storage, because options are trivially destructible.
+class storage_option {
+ public:
+  constexpr storage_option() noexcept = default;
+  template <class Storage>
+  storage_option(const std::shared_ptr<Storage>& store) noexcept
+      : viewed_(&store), share_([](const void* viewed) -> std::shared_ptr<storage> {
+          return *static_cast<const std::shared_ptr<Storage>*>(viewed);
+        }) {}
+  /// A temporary would not last as long as the options do. Keep the storage in a variable.
+  template <class Storage>
+  storage_option(const std::shared_ptr<Storage>&& store) = delete;
+
+  /// Null if it is not set.
+  [[nodiscard]] std::shared_ptr<storage> share() const {
+    return viewed_ != nullptr ? share_(viewed_) : nullptr;
+  }
+
+ private:
+  const void* viewed_ = nullptr;
+  std::shared_ptr<storage> (*share_)(const void* viewed) = nullptr;
+};
+
+}  // namespace detail
+
+/// For a format that compresses within its files, as Parquet does.
+enum class compression : unsigned char { zstd, snappy, none };
 
 struct write_options {
   /// Starts a new file after so many records. The path then has `{}` for the number, from "00000".
@@ -41,9 +73,9 @@ struct write_options {
   /// Of the stream that is opened, as in `open_options`. Partitions, npy and Parquet keep to it
   /// too.
   natural memory_limit = automatic;
-  /// A column, or several between commas. Each record goes to the path that has its value in place
-  /// of `{COLUMN}`, in a spelling that cannot leave the folder.
-  std::string_view partition_by = {};
+  /// A column, or several in braces. Each record goes to the path that has its value in place of
+  /// `{COLUMN}`, in a spelling that cannot leave the folder. Missing folders are made.
+  name_list partition_by = {};
   /// For CSV. Unset, it is a tab if the path ends in ".tsv" or ".tab", and otherwise a comma.
   char separator = 0;
   /// For CSV: whether text may be put in quotes. Unset, it may, except between tabs.
@@ -54,13 +86,13 @@ struct write_options {
   bool nested = false;
   /// For zstd: writes its seekable format, whose small frames are quick to read by index.
   bool seekable = false;
-  /// For Parquet: "zstd", "snappy" or "none". Other formats go by the path.
-  std::string_view compression = {};
-  /// For Parquet: names, between commas, that become a struct of lists and not a list of structs.
-  std::string_view separate_lists = {};
-  /// Where the path is, in place of the file system or a URL's usual storage. It must outlive the
-  /// write. The checkpoint is always a local file.
-  storage* on = nullptr;
+  /// For Parquet. Unset, it is zstd. Other formats go by the path.
+  std::optional<levada::compression> compression = {};
+  /// For Parquet: names that become a struct of lists, and not a list of structs.
+  name_list separate_lists = {};
+  /// The `std::shared_ptr` to the storage that has the path, as for `paths::on`. The write shares
+  /// it from the call on. The checkpoint is always a local file.
+  detail::storage_option on = {};
 };
 
 /// What has been written, by this call and those that it continues.

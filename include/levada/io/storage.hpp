@@ -158,8 +158,9 @@ class storage {
 
   [[nodiscard]] virtual request_limits limits() const noexcept { return {}; }
 
-  /// For a stream's statistics: a count of the requests that it has had to repeat, or null.
-  [[nodiscard]] virtual std::shared_ptr<const std::atomic<std::uint64_t>> retries() const {
+  /// For a stream's statistics: a counter of the requests that it has had to repeat, or null. It is
+  /// the same one each time, and a stream may keep it for longer than the storage.
+  [[nodiscard]] virtual std::shared_ptr<const std::atomic<std::uint64_t>> retry_counter() const {
     return nullptr;
   }
 

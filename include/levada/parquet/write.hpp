@@ -8,7 +8,7 @@
 namespace levada {
 
 /// A row for each record, which has the columns and types of the first. Columns that are named by
-/// paths become structs. `.compression` is "zstd" (the default), "snappy" or "none".
+/// paths become structs.
 task<write_summary> write_parquet(detail::write_source source, std::string path,
                                   write_options options = {});
 

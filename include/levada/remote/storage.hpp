@@ -29,7 +29,7 @@ struct remote_options {
   /// About the first wait between them. It doubles each time, up to 200 times this.
   duration backoff = std::chrono::milliseconds(100);
   /// A try fails when the server has been silent for so long.
-  duration patience = std::chrono::seconds(30);
+  duration idle_timeout = std::chrono::seconds(30);
   /// The most that one reader has in flight.
   natural requests = 128;
   /// The certificates to trust, in place of the system's.

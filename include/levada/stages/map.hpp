@@ -42,6 +42,8 @@ struct retry_options {
   natural window = automatic;
   bool ordered = true;
   natural seed = 0;
+  std::string_view name = {};
+  std::string_view arguments = {};
   /// The most calls for one element. The last one's exception is the element's.
   natural attempts = 1;
   /// The wait after the first failure, which doubles after each. A random part of up to half is
@@ -145,10 +147,9 @@ auto attach_map(const char* name, const reader<T>& source, std::shared_ptr<const
     const map_key key = takes<const Function, T> ? map_key::none : map_key::random;
     element_work work = caller::work(std::move(function));
     bool retries = false;
-    map_options plain{options.parallel, options.window, options.ordered, options.seed};
-    if constexpr (std::same_as<Options, map_options>) {
-      plain = options;
-    } else {
+    const map_options plain{options.parallel, options.window, options.ordered,
+                            options.seed,     options.name,   options.arguments};
+    if constexpr (std::same_as<Options, retry_options>) {
       retries = options.attempts != 1;
       static_assert(
           std::copy_constructible<T>,
@@ -164,6 +165,20 @@ auto attach_map(const char* name, const reader<T>& source, std::shared_ptr<const
   }
 }
 
+/// It keeps the text that `options` views, since the stage may be joined to a reader much later.
+template <class Function, class Options>
+auto map_adaptor(Function function, const Options& options) {
+  return detail::converting_adaptor<Function, map_output>(
+      [function = detail::share_function(std::move(function)), options,
+       name = std::string(options.name),
+       arguments = std::string(options.arguments)]<class T>(const reader<T>& source) {
+        Options owned = options;
+        owned.name = name;
+        owned.arguments = arguments;
+        return detail::attach_map("map", source, function, owned);
+      });
+}
+
 }  // namespace detail
 
 /// Replaces each element by `function(element)`, which returns a value or a `task` of one. It may
@@ -172,22 +187,14 @@ auto attach_map(const char* name, const reader<T>& source, std::shared_ptr<const
 /// The element is destroyed afterwards, so the result must not be a view of it.
 template <class Function>
 auto map(Function function, map_options options = {}) {
-  return detail::converting_adaptor<Function, detail::map_output>(
-      [function = detail::share_function(std::move(function)),
-       options]<class T>(const reader<T>& source) {
-        return detail::attach_map("map", source, function, options);
-      });
+  return detail::map_adaptor(std::move(function), options);
 }
 
 /// The same with `.attempts`: `map(call, {.parallel = 16, .attempts = 5, .backoff = 50ms})`.
 /// `Options` is a parameter only so that this overload loses where the braces would fit both.
 template <class Function, std::same_as<retry_options> Options = retry_options>
 auto map(Function function, Options options) {
-  return detail::converting_adaptor<Function, detail::map_output>(
-      [function = detail::share_function(std::move(function)),
-       options]<class T>(const reader<T>& source) {
-        return detail::attach_map("map", source, function, options);
-      });
+  return detail::map_adaptor(std::move(function), options);
 }
 
 }  // namespace levada

@@ -10,7 +10,7 @@
 
 namespace levada {
 
-struct split_options {
+struct split_by_options {
   /// The points that are kept: from `from` up to but without `to`.
   double from = 0;
   double to = 1;
@@ -21,14 +21,14 @@ struct split_options {
 namespace detail {
 
 shared_recipe split_by_recipe(const shared_recipe& input, std::vector<std::string> columns,
-                              split_options options);
+                              split_by_options options);
 
 }  // namespace detail
 
 /// Gives each record a point from 0 up to 1, by a keyed hash of its values in `columns`, and keeps
 /// those within a range. So ranges that do not overlap share no value, whatever the order, the
 /// epoch, the rank or the other records. A number counts as its text, so its type does not matter.
-inline auto split_by(detail::column_names columns, split_options options) {
+inline auto split_by(detail::column_names columns, split_by_options options) {
   return detail::adaptor([names = std::move(columns.names),
                           options]<class T>(const reader<T>& source) {
     static_assert(std::same_as<T, record>,

@@ -335,7 +335,7 @@ class index_plan final : public file_plan {
     return largest_ != 0 && file_.decoder->links()->has_met_links() ? 2 * largest_ : 0;
   }
 
-  [[nodiscard]] bool continues_group(std::uint64_t /*split*/) const override { return true; }
+  [[nodiscard]] bool stays_after_previous(std::uint64_t /*split*/) const override { return true; }
 
   void add_ranges(std::uint64_t split, std::vector<byte_range>& ranges) const override {
     const std::vector<std::uint64_t>& offsets = file_.offsets;

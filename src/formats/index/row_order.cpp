@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <levada/base/random.hpp>
-
 namespace levada::detail {
 
 row_order::row_order(const planned_source& source, std::optional<std::uint64_t> key)
@@ -13,19 +11,17 @@ row_order::row_order(const planned_source& source, std::optional<std::uint64_t> 
     const planned_file& file = source[rows.file];
     const bool is_failure = rows.split.first_row == file.rows();
     if (is_failure || groups_.empty() || rows.split.first_row == 0 ||
-        !file.plan->continues_group(rows.split.number)) {
+        !file.plan->stays_after_previous(rows.split.number)) {
       groups_.push_back({.stored_first = index, .is_failure = is_failure});
     }
     groups_.back().rows += rows.count;
     index = saturating_sum(index, rows.count);
   }
-  random_generator random(key.value_or(0));
-  std::uint64_t first = 0;
-  for (std::size_t at = 0; at < groups_.size(); ++at) {
-    std::swap(groups_[at], groups_[at + random.below(groups_.size() - at)]);
-    groups_[at].first = std::exchange(first, saturating_sum(first, groups_[at].rows));
-    if (groups_[at].is_failure) {
-      failures_.push_back(groups_[at].first);
+  shuffle_by_key(groups_, key.value_or(0));
+  for (std::uint64_t first = 0; row_group & group : groups_) {
+    group.first = std::exchange(first, saturating_sum(first, group.rows));
+    if (group.is_failure) {
+      failures_.push_back(group.first);
     }
   }
 }

@@ -4,15 +4,25 @@
 #include <optional>
 #include <vector>
 
+#include <levada/base/random.hpp>
+
 #include "formats/index/planned_source.hpp"
 
 namespace levada::detail {
+
+/// What the option `shuffle_files` does. The order for each `key` is a stored format.
+template <class T>
+void shuffle_by_key(std::vector<T>& items, std::uint64_t key) {
+  random_generator random(key);
+  for (std::size_t at = 0; at < items.size(); ++at) {
+    std::swap(items[at], items[at + random.below(items.size() - at)]);
+  }
+}
 
 /// The order in which a stream gives the rows of a prepared source: as they are stored, or with the
 /// groups of all files shuffled. A file's failure is a group of its own.
 class row_order {
  public:
-  /// The shuffle for each `key` is a stored format.
   row_order(const planned_source& source, std::optional<std::uint64_t> key);
 
   [[nodiscard]] std::optional<std::uint64_t> key() const noexcept { return key_; }

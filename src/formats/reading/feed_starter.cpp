@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include <levada/base/random.hpp>
-
+#include "formats/index/row_order.hpp"
 #include "formats/reading/batch_rows.hpp"
 
 namespace levada::detail {
@@ -30,17 +29,6 @@ constexpr std::uint64_t record_overhead = 192;
 /// Each column of a split has a fixed cost, so a wider table needs longer reads for enough rows.
 constexpr std::uint64_t columns_of_usual_read = 256;
 
-/// The order for each `key` is a stored format, and is that of `row_order`.
-std::vector<std::size_t> shuffled_numbers(std::size_t count, std::uint64_t key) {
-  std::vector<std::size_t> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  random_generator random(key);
-  for (std::size_t at = 0; at < count; ++at) {
-    std::swap(numbers[at], numbers[at + random.below(count - at)]);
-  }
-  return numbers;
-}
-
 }  // namespace
 
 feed_starter::feed_starter(const opening& how, file_source& source)
@@ -53,7 +41,9 @@ feed_starter::feed_starter(const opening& how, file_source& source)
       lanes_(std::min<std::uint64_t>(settings_.cycle, source.files().size())),
       affordable_files_(memory_limit_ / limit_for_each_file_ahead) {
   if (settings_.shuffle_seed) {
-    shuffled_ = shuffled_numbers(source.files().size(), how.order_keys().of(how.path));
+    shuffled_.resize(source.files().size());
+    std::iota(shuffled_.begin(), shuffled_.end(), 0);
+    shuffle_by_key(shuffled_, how.order_keys().of(how.path));
   }
   const schema layout = source.format().layout();
   // Every lane and every thread may have a split, and together they take an eighth of the limit.

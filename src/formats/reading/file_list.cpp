@@ -36,7 +36,7 @@ file_list::file_list(paths wanted, bool may_divide, arrangement arrange)
 
 task<void> file_list::list(stream_context* stream) {
   if (stream != nullptr) {
-    stream->retries->watch(store_->retries());
+    stream->retries->watch(store_->retry_counter());
   }
   if (listed()) {
     co_return;

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <optional>
 
+#include "formats/text.hpp"
+
 namespace levada::detail {
 namespace {
 
@@ -205,12 +207,6 @@ std::optional<T> element_from(const spelled_value& value, T /*type*/) {
 }
 
 }  // namespace
-
-bool equals_in_any_case(std::string_view text, std::string_view lower) noexcept {
-  return std::ranges::equal(text, lower, [](char given, char wanted) {
-    return (given >= 'A' && given <= 'Z' ? given - 'A' + 'a' : given) == wanted;
-  });
-}
 
 spelled_value spell_value(std::string_view text, number_style style) {
   if (equals_in_any_case(text, "true")) {

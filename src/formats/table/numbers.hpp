@@ -54,9 +54,6 @@ inline value_kinds kinds_of(std::string_view text, number_style style) {
 [[nodiscard]] bool store_value(const spelled_value& value, dtype type, bool inferred,
                                std::byte* out);
 
-/// `lower` is in lower case, and ASCII.
-bool equals_in_any_case(std::string_view text, std::string_view lower) noexcept;
-
 /// Without the spaces, tabs and line ends around it.
 inline std::string_view without_blanks(std::string_view text) noexcept {
   const auto blank = [](char each) {

@@ -1,14 +1,12 @@
 #pragma once
 
 #include <algorithm>
-#include <locale>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <boost/algorithm/string/predicate.hpp>
-
 #include "formats/tar/tar_sample.hpp"
+#include "formats/text.hpp"
 
 namespace levada::detail {
 
@@ -22,7 +20,8 @@ class tar_spellings {
   }
 
   [[nodiscard]] bool resembles(std::string_view field) const {
-    return std::ranges::any_of(names_, [&](const auto& name) { return alike(name, field); });
+    return std::ranges::any_of(names_,
+                               [&](const auto& name) { return equals_in_any_case(name, field); });
   }
 
   /// So `1.JPG` goes to `jpg`, unless `JPG` is a column too, or the sample has a `jpg` as well.
@@ -33,7 +32,7 @@ class tar_spellings {
       if (name == field) {
         return field;
       }
-      if (alike(name, field) &&
+      if (equals_in_any_case(name, field) &&
           std::ranges::count(sample.members(), name, &tar_member::field) == 0) {
         found = name;
       }
@@ -42,10 +41,6 @@ class tar_spellings {
   }
 
  private:
-  static bool alike(std::string_view one, std::string_view other) {
-    return one.size() == other.size() && boost::iequals(one, other, std::locale::classic());
-  }
-
   std::vector<std::string> names_;
 };
 

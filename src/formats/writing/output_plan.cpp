@@ -10,6 +10,7 @@
 #include "data/support.hpp"
 #include "formats/csv/form.hpp"
 #include "formats/storage_choice.hpp"
+#include "formats/text.hpp"
 #include "formats/writing/encoder.hpp"
 
 namespace levada::detail {
@@ -42,9 +43,7 @@ constexpr std::array<std::string_view, 2> foreign_endings{".br", ".7z"};
 std::string lower_file_name(std::string_view path) {
   path = without_query(path);
   std::string name(path.substr(path.rfind('/') + 1));
-  std::ranges::transform(name, name.begin(), [](char each) {
-    return each >= 'A' && each <= 'Z' ? static_cast<char>(each - 'A' + 'a') : each;
-  });
+  std::ranges::transform(name, name.begin(), &to_lower_case);
   return name;
 }
 
@@ -110,14 +109,16 @@ output_plan::output_plan(const any_output_format& kind, std::string where,
                          const write_options& given)
     : path(std::move(where)),
       pattern(given.partition_by.empty() ? std::string_view(path) : without_query(path),
-              given.partition_by),
+              given.partition_by.to_vector()),
       checkpoint(given.checkpoint),
       options(given),
       codec(codec_of_path(path)),
-      target(given.on != nullptr ? std::shared_ptr<storage>(std::shared_ptr<void>(), given.on)
-                                 : storage_for(path)) {
+      target(given.on.share()) {
+  target = target ? target : storage_for(path);
   const std::string shown(without_query(path));
-  options.checkpoint = options.partition_by = options.compression = options.separate_lists = {};
+  options.checkpoint = {};
+  options.partition_by = options.separate_lists = {};
+  options.on = {};
   if (const auto* const plain = std::get_if<output_format>(&kind)) {
     format = *plain;
     options.level = compression_level(codec, given.level);
@@ -129,7 +130,7 @@ output_plan::output_plan(const any_output_format& kind, std::string where,
         shown +
         ": this format compresses within the file, so the name must not ask for compression");
   }
-  if (format && !given.compression.empty()) {
+  if (format && given.compression) {
     throw usage_error(the_option("compression") + " is for Parquet; end the path in .gz or .zst");
   }
   at_least_one(options.records_per_shard, the_option("records_per_shard"));

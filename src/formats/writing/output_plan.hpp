@@ -56,7 +56,7 @@ struct output_plan {
   std::string path;
   path_pattern pattern;
   std::string checkpoint;
-  write_options options;  ///< Without the text that it viewed, and with its defaults chosen.
+  write_options options;  ///< Without what it viewed, and with its defaults chosen.
   output_codec codec;
   /// Where `path` is. The checkpoint is always a local file.
   std::shared_ptr<storage> target;

@@ -92,24 +92,18 @@ std::uint64_t append_value_as_name(std::string& name, const record& element,
 
 }  // namespace
 
-path_pattern::path_pattern(std::string_view path, std::string_view columns) {
-  for (std::size_t at = 0; !columns.empty() && at <= columns.size();) {
-    const std::size_t comma = std::min(columns.find(',', at), columns.size());
-    const std::string& column = columns_.emplace_back(columns.substr(at, comma - at));
+path_pattern::path_pattern(std::string_view path, std::vector<std::string> columns)
+    : columns_(std::move(columns)) {
+  std::size_t first_place = path.find("{}");
+  for (const std::string& column : columns_) {
     if (column.empty() || column.find_first_of("{}") != column.npos) {
-      throw usage_error(
-          fmt::format("{} must be names of columns, between commas and without braces, but is {}",
-                      the_option("partition_by"), in_quotes(columns)));
+      throw usage_error(fmt::format("{} must be names of columns, without braces, but has {}",
+                                    the_option("partition_by"), in_quotes(column)));
     }
     if (path.find('{' + column + '}') == path.npos) {
       throw usage_error(fmt::format("{}: with {}, the path must have {{{}}} for the column's value",
                                     path, the_option("partition_by"), column));
     }
-    at = comma + 1;
-  }
-
-  std::size_t first_place = path.find("{}");
-  for (const std::string& column : columns_) {
     first_place = std::min(first_place, path.find('{' + column + '}'));
   }
   folder_ = path.substr(0, path.rfind('/', first_place) + 1);

@@ -13,8 +13,8 @@ namespace levada::detail {
 /// by.
 class path_pattern {
  public:
-  /// `columns` has their names between commas, or is empty. Throws `usage_error`.
-  path_pattern(std::string_view path, std::string_view columns);
+  /// Throws `usage_error`.
+  path_pattern(std::string_view path, std::vector<std::string> columns);
 
   [[nodiscard]] const std::vector<std::string>& columns() const noexcept { return columns_; }
 

@@ -75,6 +75,9 @@ task<void> spooled_store::open() {
       const std::uint64_t values = plan_.pattern.fill(record(), name_);
       add_partition({.name = name_, .values = values});
     }
+  } else if (beside_output && !resumed_) {
+    auto make = [&base] { make_folders_after(base, base.starts_with('/') ? 1 : 0); };
+    co_await levada::offload(make);
   }
   const std::string folder = !beside_output ? std::filesystem::temp_directory_path().string() + '/'
                              : base.empty() ? "./"

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <cerrno>
 
-#include <strings.h>
-
 #include <levada/base/error.hpp>
 
+#include "formats/text.hpp"
 #include "formats/zip/zip_member.hpp"
 #include "io/patterns.hpp"
 
@@ -24,8 +23,8 @@ std::vector<std::size_t> ends_of_zip_names(std::string_view path) {
   }
   for (std::size_t slash = path.find('/', 4); slash != path.npos;
        slash = path.find('/', slash + 1)) {
-    const char* const ending = path.data() + slash - 4;
-    if (::strncasecmp(ending, ".zip", 4) == 0 || ::strncasecmp(ending, ".npz", 4) == 0) {
+    const std::string_view ending = path.substr(slash - 4, 4);
+    if (equals_in_any_case(ending, ".zip") || equals_in_any_case(ending, ".npz")) {
       ends.push_back(slash);
     }
   }

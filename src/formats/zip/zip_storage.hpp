@@ -37,8 +37,8 @@ class zip_storage final : public prompt_storage {
 
   task<std::shared_ptr<byte_source>> open(std::string path, source_options options) override;
   [[nodiscard]] request_limits limits() const noexcept override { return base_->limits(); }
-  [[nodiscard]] std::shared_ptr<const std::atomic<std::uint64_t>> retries() const override {
-    return base_->retries();
+  [[nodiscard]] std::shared_ptr<const std::atomic<std::uint64_t>> retry_counter() const override {
+    return base_->retry_counter();
   }
   [[nodiscard]] std::uint64_t current_size(const file_entry& listed) const override;
 

@@ -67,8 +67,7 @@ void field_paths::list_leaves(member& each, const std::string& prefix, const sch
     each.common_lists = column.type().depth();
   }
   each.end_leaf = leaves_.size();
-  if (!each.members.empty() &&
-      (',' + choices_.separate + ',').find(',' + each.path + ',') != std::string::npos) {
+  if (!each.members.empty() && std::ranges::count(choices_.separate, each.path) != 0) {
     each.common_lists -= each.common_lists != 0 ? 1 : 0;
   }
 }

@@ -16,7 +16,7 @@ namespace levada::detail::parquet {
 
 struct list_choices {
   /// The option `separate_lists`.
-  std::string separate;
+  std::vector<std::string> separate;
   /// The write has several files, which must agree. So their rows cannot decide.
   bool is_fixed = false;
 };

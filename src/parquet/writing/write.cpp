@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <levada/async/all.hpp>
 #include <levada/parquet/write.hpp>
@@ -77,7 +78,7 @@ class parquet_output final : public batch_format {
 
   [[nodiscard]] std::string description() const override {
     return fmt::format("parquet ({}, level {}, separate lists [{}])", name_of(compression_.kind),
-                       compression_.level, lists_.separate);
+                       compression_.level, fmt::join(lists_.separate, ","));
   }
 
   [[nodiscard]] std::unique_ptr<file_encoder> start_file(const schema& layout) const override {
@@ -89,20 +90,16 @@ class parquet_output final : public batch_format {
   list_choices lists_;
 };
 
-compression_choice choose_compression(std::string_view name, natural level) {
-  for (const codec each : {codec::zstd, codec::snappy, codec::none}) {
-    if (!name.empty() && name != name_of(each)) {
-      continue;
-    }
-    if (level != automatic && (each != codec::zstd || level < 1 || level > 19)) {
-      throw usage_error(
-          fmt::format("Parquet's level must be from 1 to 19, and for zstd, but is {} for {}",
-                      level.value(), name_of(each)));
-    }
-    return {each, level != automatic ? static_cast<int>(level.value()) : 3};
+compression_choice choose_compression(compression asked, natural level) {
+  const codec kind = asked == compression::zstd     ? codec::zstd
+                     : asked == compression::snappy ? codec::snappy
+                                                    : codec::none;
+  if (level != automatic && (kind != codec::zstd || level < 1 || level > 19)) {
+    throw usage_error(
+        fmt::format("Parquet's level must be from 1 to 19, and for zstd, but is {} for {}",
+                    level.value(), name_of(kind)));
   }
-  throw usage_error(fmt::format("Parquet's compression must be zstd, snappy or none, but is {}",
-                                in_quotes(name)));
+  return {kind, level != automatic ? static_cast<int>(level.value()) : 3};
 }
 
 }  // namespace
@@ -110,9 +107,10 @@ compression_choice choose_compression(std::string_view name, natural level) {
 
 std::shared_ptr<const batch_format> parquet_format(const write_options& options) {
   return std::make_shared<detail::parquet::parquet_output>(
-      detail::parquet::choose_compression(options.compression, options.level),
+      detail::parquet::choose_compression(options.compression.value_or(compression::zstd),
+                                          options.level),
       detail::parquet::list_choices{
-          std::string(options.separate_lists),
+          options.separate_lists.to_vector(),
           options.records_per_shard != automatic || !options.partition_by.empty()});
 }
 

@@ -1,19 +1,20 @@
 #include "program/catalog/catalog.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include <fmt/format.h>
 
 #include <levada/formats/binary.hpp>
 #include <levada/formats/csv.hpp>
 #include <levada/formats/files.hpp>
+#include <levada/formats/folders.hpp>
 #include <levada/formats/idx.hpp>
 #include <levada/formats/json.hpp>
 #include <levada/formats/lines.hpp>
 #include <levada/formats/npy.hpp>
 #include <levada/formats/tar.hpp>
 #include <levada/formats/tfrecord.hpp>
-#include <levada/image/read.hpp>
 #include <levada/parquet/read.hpp>
 #include <levada/parquet/write.hpp>
 
@@ -109,7 +110,17 @@ char character_named(std::string_view option, std::string_view text) {
   return text.front();
 }
 
-/// The result views `given`.
+compression compression_named(std::string_view name) {
+  if (name != "zstd" && name != "snappy" && name != "none") {
+    throw usage_error(fmt::format("{} must be zstd, snappy or none, but is {}",
+                                  the_option("compression"), in_quotes(name)));
+  }
+  return name == "zstd"     ? compression::zstd
+         : name == "snappy" ? compression::snappy
+                            : compression::none;
+}
+
+/// The result views `given`. It lacks the lists that are given as one text: see `names_in_text`.
 template <class Options>
 Options options_from(const settings& given) {
   Options options;
@@ -125,7 +136,11 @@ Options options_from(const settings& given) {
       member = character_named(entry.name, *given.find<std::string>(entry.name));
     } else if constexpr (std::same_as<T, name_list> ||
                          std::same_as<T, std::span<const std::string>>) {
-      member = *given.find<std::vector<std::string>>(entry.name);
+      if (entry.kind != option_kind::text) {
+        member = *given.find<std::vector<std::string>>(entry.name);
+      }
+    } else if constexpr (std::same_as<T, std::optional<compression>>) {
+      member = compression_named(*given.find<std::string>(entry.name));
     } else {
       member = *given.find<bool>(entry.name);
     }
@@ -332,8 +347,21 @@ paths on_chosen_storage(const paths& files, const settings& given) {
              : files;
 }
 
+std::vector<std::string> names_in_text(const settings& given, std::string_view option) {
+  std::vector<std::string> names;
+  const auto text = given.get<std::string>(option);
+  for (const auto name : std::views::split(text, ',')) {
+    names.emplace_back(name.begin(), name.end());
+  }
+  return names;
+}
+
 output_plan format_entry::plan_output(std::string path, const settings& given) const {
   auto options = options_from<levada::write_options>(given);
+  const std::vector<std::string> partitions = names_in_text(given, "partition_by");
+  const std::vector<std::string> separate = names_in_text(given, "separate_lists");
+  options.partition_by = partitions;
+  options.separate_lists = separate;
   options.separator = options.separator == 0 && name == "tsv" ? '\t' : options.separator;
   output_plan plan(output(options), std::move(path), options);
   plan.target = storage_for(plan.path, options_from<remote_options>(given));

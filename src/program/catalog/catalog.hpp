@@ -46,6 +46,9 @@ std::span<const format_entry> format_catalog();
 /// `files`, on a storage with the options in `given` if they are URLs.
 paths on_chosen_storage(const paths& files, const settings& given);
 
+/// The names between the commas of a text option, such as `partition_by`.
+std::vector<std::string> names_in_text(const settings& given, std::string_view option);
+
 /// `read_images`. It is not in the catalog, as it takes folders rather than files.
 const format_entry& image_folders_entry();
 

@@ -49,7 +49,7 @@ bool fits_output_pattern(std::string_view path, std::string_view pattern) {
 
 /// `partition_by` has the columns whose places in `pattern` may stand for anything.
 void refuse_output_as_input(const named_input& input, const std::string& pattern,
-                            std::string_view partition_by) {
+                            const std::vector<std::string>& partition_by) {
   const auto resolved = [](const std::string& path) {
     std::error_code unreadable;  // Opening it will say so.
     return is_url(path)
@@ -183,7 +183,7 @@ file_conversion plan_conversion(const named_input& input, const std::string& out
   // as long as no value can make one replace it.
   if (plan.partitioned() ? plan.options.overwrite
                          : pattern.find("{}") != pattern.npos || plan.resumable()) {
-    refuse_output_as_input(input, pattern, own.get<std::string>("partition_by"));
+    refuse_output_as_input(input, pattern, names_in_text(own, "partition_by"));
   }
   return {input.read(own, place), std::move(plan)};
 }

@@ -52,7 +52,8 @@ program_value attach_shard(op_call& call) {
 }
 
 program_value attach_split_by(op_call& call) {
-  const split_options options{call["from"].number(), call["to"].number(), count_in(call, "seed")};
+  const split_by_options options{call["from"].number(), call["to"].number(),
+                                 count_in(call, "seed")};
   return call.input().as<reader<record>>() |
          levada::split_by(items_in<std::string>(call, "columns"), options);
 }

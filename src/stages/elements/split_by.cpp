@@ -57,7 +57,7 @@ std::uint64_t digest_of_entry(dtype type, entry_cursor at, std::uint64_t key) {
 
 struct split_rule {
   std::vector<std::string> columns;
-  split_options options;
+  split_by_options options;
 
   [[nodiscard]] bool keeps(const record& row) const {
     std::uint64_t key = derive_key(0, options.seed);
@@ -97,7 +97,7 @@ struct split_rule {
 }  // namespace
 
 shared_recipe split_by_recipe(const shared_recipe& input, std::vector<std::string> columns,
-                              split_options options) {
+                              split_by_options options) {
   at_least_one(columns.size(), "the number of split_by's columns");
   if (const bool rises = options.from >= 0 && options.from <= options.to && options.to <= 1;
       !rises) {

@@ -174,8 +174,9 @@ BOOST_AUTO_TEST_CASE(tfrecord_has_counts_and_tar_has_text) {
 BOOST_AUTO_TEST_CASE(times_name_partitions) {
   const temporary_folder folder;
   const reader<record> rows = levada::from(std::vector{one_of_each()});
-  check_text(stepped_write(write_jsonl(rows, folder / "{d}_{t}", {.partition_by = "d,t"})).finish(),
-             "");
+  check_text(
+      stepped_write(write_jsonl(rows, folder / "{d}_{t}", {.partition_by = {"d", "t"}})).finish(),
+      "");
   check_text(names_in(folder), "2024-02-29_2024-02-29T01%3A02%3A03.500Z");
 }
 

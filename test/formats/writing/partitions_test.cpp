@@ -195,10 +195,10 @@ BOOST_AUTO_TEST_CASE(values_that_would_share_a_file_are_an_error) {
   const temporary_folder folder;
   const std::vector<record> rows{record().set("a", "x-y").set("b", "z"),
                                  record().set("a", "x").set("b", "y-z")};
-  check_mentions(failure_of_partitions(rows, folder, "{a}-{b}", {.partition_by = "a,b"}),
+  check_mentions(failure_of_partitions(rows, folder, "{a}-{b}", {.partition_by = {"a", "b"}}),
                  "record 2: other values have the same path, \"x-y-z\"");
   check_text(names_in(folder), "");
-  check_text(failure_of_partitions(rows, folder, "{b}/{a}/{b}", {.partition_by = "a,b"}), "");
+  check_text(failure_of_partitions(rows, folder, "{b}/{a}/{b}", {.partition_by = {"a", "b"}}), "");
   check_text(folder.read("y-z/x/y-z"), "{\"a\":\"x\",\"b\":\"y-z\"}\n");
 
   // As where letter case is ignored.
@@ -206,6 +206,12 @@ BOOST_AUTO_TEST_CASE(values_that_would_share_a_file_are_an_error) {
   check_mentions(
       failure_of_partitions(rows, folder, "{a}", {.overwrite = true, .partition_by = "a"}),
       "are one file here");
+}
+
+BOOST_AUTO_TEST_CASE(the_folders_above_the_partitions_are_made_and_a_name_may_have_a_comma) {
+  const record row = record().set("a,b", 1).set("text", "x");
+  BOOST_TEST((partitioned(output_format::lines, levada::from({row}), "new/out/{a,b}/t",
+                          {.partition_by = "a,b"}) == folder_content{{"new/out/1/t", "x\n"}}));
 }
 
 BOOST_AUTO_TEST_CASE(mistakes_are_reported_before_any_file_is_made) {
@@ -216,12 +222,12 @@ BOOST_AUTO_TEST_CASE(mistakes_are_reported_before_any_file_is_made) {
                                  {.partition_by = columns});
   };
   check_mentions(message_thrown<usage_error>([&] { failure("a", "a"); }), "must have {a}");
-  check_mentions(message_thrown<usage_error>([&] { failure("{a}", "a,"); }), "between commas");
+  check_mentions(message_thrown<usage_error>([&] { failure("{{a}}", "{a}"); }), "without braces");
   check_mentions(failure("{b}", "b"), "must have the column \"b\" of the option partition_by");
   check_mentions(failure("{list}", "list"), "must be a single number, bool, time or string");
-  check_mentions(failure("missing/{a}", "a"), "No such file");
   folder.write("1", "theirs");
   check_mentions(failure("{a}", "a"), "the option overwrite");
+  check_mentions(failure("1/below/{a}", "a"), "1/below: cannot create the folder");
   check_text(failure_of_partitions({}, folder, "{a}", {.partition_by = "a"}), "");
   BOOST_TEST((content_of(folder) == folder_content{{"1", "theirs"}}));
 }
