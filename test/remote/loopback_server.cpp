@@ -64,7 +64,7 @@ http_request parse_head(const std::string& head) {
 /// Gives false, for the end of the connection.
 bool suffer(int socket, mishap fate) {
   if (fate == mishap::reset || fate == mishap::reset_within) {
-    const linger at_once{1, 0};
+    const ::linger at_once{1, 0};
     ::setsockopt(socket, SOL_SOCKET, SO_LINGER, &at_once, sizeof(at_once));
   }
   for (std::string ignored;

@@ -33,8 +33,21 @@ sources = files(
   'models/subjects.cpp',
 )
 if modules.contains('formats')
-  sources += files('soak_test.cpp')
-  needs = declare_dependency(compile_args: '-DLEVADA_HAS_FORMATS')
+  sources += files('soak_test.cpp', '../remote/loopback_server.cpp', '../remote/object_server.cpp')
+  needs += declare_dependency(
+    compile_args: [
+      '-DLEVADA_HAS_FORMATS',
+      '-DLEVADA_HAS_IMAGE=@0@'.format(has_image),
+      '-DLEVADA_HAS_PARQUET=@0@'.format(has_parquet),
+      '-DLEVADA_HAS_REMOTE=@0@'.format(has_remote),
+    ],
+  )
+  if has_image
+    sources += files('../image/sample_images.cpp')
+    foreach name : ['libjpeg', 'spng', 'libwebp']
+      needs += dependency(name, include_type: 'system')
+    endforeach
+  endif
 endif
 
 test(
