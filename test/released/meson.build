@@ -20,6 +20,14 @@ needs = declare_dependency(
   compile_args: [
     '-DLEVADA_STORED_FOLDER="@0@"'.format(meson.current_source_dir()),
     '-DLEVADA_HAS_IMAGE=@0@'.format(has_image),
+    '-DLEVADA_HAS_PARQUET=@0@'.format(has_parquet),
     '-DLEVADA_PROJECT_VERSION="@0@"'.format(meson.project_version()),
   ],
+)
+
+test(
+  'released_flags',
+  find_program('flags_test.sh'),
+  args: [levada_command, files('v1/flags.txt')],
+  suite: 'released',
 )

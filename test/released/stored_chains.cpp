@@ -148,6 +148,10 @@ named_chains chains_of_stages() {
       {"skip and take", kept | skip(10) | take(3000)},
       {"skip_errors", all | map(&failing_sometimes) | shuffle(10) |
                           skip_errors([](const std::exception& /*failure*/) {})},
+      {"throttle", kept | throttle(chain_length, std::chrono::seconds(1))},
+      {"merge", merge(kept, range(0))},
+      {"map with a name and attempts",
+       kept | map(jitter, {.seed = 4, .name = "jitter", .arguments = "1000", .attempts = 2})},
       {"take_while", all | take_while([](number n) { return n < 5000; })},
       {"transform", kept | transform(&differences)},
       {"unbatch", kept | batch(7) | unbatch()},
@@ -161,6 +165,11 @@ named_chains chains_of_files(const test::temporary_folder& folder, const std::st
   std::string table = "id;share;pad\r\n";
   for (number n = 0; n < chain_length; ++n) {
     table += fmt::format("{};0,{};{:x<200}\r\n", n, n, "");
+  }
+  std::string objects = "[";
+  for (number n = 0; n < chain_length; ++n) {
+    objects += fmt::format("{{\"id\": {},\n\"pad\": \"{:x<200}\"}}{}", n, "",
+                           n + 1 < chain_length ? ',' : ']');
   }
   const std::string csv = folder.write("table.csv", table);
   const std::string header = "{'descr': '|u1', 'fortran_order': False, 'shape': (6000, 100), }\n";
@@ -180,6 +189,11 @@ named_chains chains_of_files(const test::temporary_folder& folder, const std::st
   const schema layout = schema::parse("id: int64 required, pad: text = \"none\"");
   return {
       {"list_files", list_files(folder / "0*") | map(last_letter)},
+      {"read_binary",
+       read_binary(idx, "uint16[50]", {.header_bytes = 12, .big_endian = true}) | folded},
+      {"read_folders", read_folders(folder.path(), {.endings = {".jsonl", ".tar"}}) | map(size_of)},
+      {"read_json", read_json(in_memory(objects)) | folded},
+      {"read_npz", read_npz(stored + "/arrays.npz") | folded},
       {"read_csv", read_csv(csv) | folded},
       {"read_csv with a schema", read_csv(csv, layout, {.separator = ';'}) | folded},
       {"read_csv that follows", read_csv(csv, {.follow = true}) | take(2000) | folded},

@@ -128,6 +128,33 @@ BOOST_AUTO_TEST_CASE(images_keep_their_crops_and_pixels_and_resume_their_checkpo
                stored("images.checkpoints"));
 }
 
+BOOST_AUTO_TEST_CASE(parquet_keeps_its_orders_and_resumes_its_checkpoints,
+                     *boost::unit_test::enable_if<LEVADA_HAS_PARQUET>()) {
+  const test::temporary_folder folder;
+  for (const char* const name : {"day=1/a.parquet", "day=2/a.parquet"}) {
+    folder.write(name, content_of(stored("groups.parquet")));
+  }
+  const auto read = [&](const parquet_options& options) {
+    return read_parquet(folder / "*/a.parquet", options) | map([](const record& row) {
+             const std::string text = to_json(row);
+             return std::accumulate(text.begin(), text.end(), std::int64_t{1}, fold);
+           });
+  };
+  check_passes(
+      {{"read_parquet", read({})},
+       {"some columns by index", read({.columns = "id", .indexed = true}) | permute({.seed = 4})},
+       {"shuffled row groups",
+        read({.folder_columns = true, .shuffle_files = true, .shuffle_seed = 4})}},
+      stored("parquet.checkpoints"));
+}
+
+BOOST_AUTO_TEST_CASE(the_merged_checkpoint_of_two_ranks_resumes_on_four) {
+  const auto lane = [](int index, int count) { return range(index, 22, count); };
+  const checkpoint merged = checkpoint::parse(content_of(stored("lanes.checkpoint")));
+  const auto rest = runtime().block_on(collect(shard_lanes(4, lane, 1, 4).open({.from = merged})));
+  BOOST_TEST((rest == std::vector<std::int64_t>{7, 11, 15, 19}));
+}
+
 BOOST_AUTO_TEST_CASE(an_index_is_used_and_not_made_anew) {
   const test::temporary_folder folder;
   const std::string index = restored(folder, "rivers.index");
@@ -158,6 +185,29 @@ BOOST_AUTO_TEST_CASE(an_interrupted_write_continues) {
   BOOST_TEST(folder.read("numbers-00001.txt") == "4\n5\n6\n");
 }
 
+BOOST_AUTO_TEST_CASE(an_interrupted_write_of_partitions_continues_from_its_spool,
+                     *boost::unit_test::enable_if<LEVADA_HAS_PARQUET>()) {
+  const test::temporary_folder folder;
+  const std::string progress = restored(folder, "partitions.checkpoint");
+  std::ignore = restored(folder, "0-00000.parquet");
+  folder.write(".levada-f0e260ca6b39058c.spool", content_of(stored("partitions.spool")));
+  const auto make = [](std::int64_t number) {
+    return record()
+        .set("k", number % 2)
+        .set("text", number % 3 == 0 ? std::nullopt : std::optional(std::to_string(number)))
+        .set("list", std::vector<float>(static_cast<std::size_t>(number), 0.5F));
+  };
+  const auto make_rest = [&](std::int64_t number) {
+    BOOST_TEST(number >= 5);
+    return make(number);
+  };
+  runtime().block_on(
+      write_parquet(range(8) | map(make_rest), folder / "{k}-{}.parquet",
+                    {.records_per_shard = 3, .checkpoint = progress, .partition_by = "k"}));
+  BOOST_TEST((runtime().block_on(collect(read_parquet(folder / "*.parquet"))) ==
+              runtime().block_on(collect(concat(range(0, 8, 2), range(1, 8, 2)) | map(make)))));
+}
+
 BOOST_AUTO_TEST_CASE(a_program_runs_and_so_does_what_it_is_saved_as) {
   const program loaded = program::load(stored("program.json"));
   for (const program& each : {loaded, program::parse(loaded.to_string())}) {
@@ -184,6 +234,17 @@ BOOST_AUTO_TEST_CASE(every_op_keeps_its_attributes) {
       BOOST_TEST(std::ranges::count(declared->attributes, word, &attribute_declaration::name) == 1);
     }
   }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(version_2)
+
+BOOST_AUTO_TEST_CASE(a_checkpoint_from_after_a_drain_continues_with_the_rest) {
+  const checkpoint drained = checkpoint::parse(content_of(stored("../v2/drained.checkpoint")));
+  const auto batches = range(16) | prefetch(5) | batch(4);
+  const auto rest = runtime().block_on(collect(batches.open({.from = drained})));
+  BOOST_TEST((rest == std::vector<std::vector<std::int64_t>>{{9, 10, 11, 12}, {13, 14, 15}}));
 }
 
 BOOST_AUTO_TEST_SUITE_END()
