@@ -1,9 +1,12 @@
 """Short pieces for docs/reference/python.md and the README. It writes in the working folder."""
 
 import asyncio
+import os
+import signal
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 import numpy
@@ -87,3 +90,17 @@ async def serve() -> None:
 
 
 asyncio.run(serve())
+
+
+# A log shipper
+
+Path("app.log").write_text("started\n")
+
+
+def post(lines: levada.Batch) -> None:
+    print(lines.to_pylist())
+    os.kill(os.getpid(), signal.SIGTERM)  # Stands for whoever stops the service.
+
+
+lines = levada.read_lines("app.log", follow=True).batch(500, timeout=0.2)
+levada.for_each(lines, post, checkpoint="ship.state", drain_on_signals=True)

@@ -78,7 +78,9 @@ def listed(records_in: Source, folder: Path) -> list[Record]:
 
 
 def mapped(records_in: Source, function: Callable[[Record], Record], folder: Path) -> int:
-    loader = levada.torch.Loader(records_in(folder).map(function).batch(256))
+    from levada.torch import Loader
+
+    loader = Loader(records_in(folder).map(function).batch(256))
     return sum(int(batch["n"].sum()) for batch in loader)
 
 

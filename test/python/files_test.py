@@ -1,6 +1,7 @@
 """Readers, writers, programs and Arrow."""
 
 import datetime
+import decimal
 import functools
 import http.server
 import json
@@ -168,3 +169,33 @@ def test_nothing_writes_to_the_memory_of_an_arrow_producer(pyarrow):
         assert not numpy.asarray(column).flags.writeable
         assert numpy.from_dlpack(column).ctypes.data != numpy.asarray(column).ctypes.data
     assert list(levada.from_([{"x": pyarrow.scalar("ab")}])) == [{"x": pyarrow.scalar("ab")}]
+
+
+def test_parquet_gets_one_schema_from_values_that_state_no_type():
+    def row(n):
+        return {
+            "x": 1.5 if n == 2 else n if n % 2000 else None,
+            "l": ["a"] if n == 1 else [],
+            "d": {"a": 1} if n == 3 else None,
+        }
+
+    levada.write_parquet(levada.range(3000).map(row), "a.parquet")
+    wanted = [{**row(n), "d": '{"a": 1}' if n == 3 else None} for n in range(3000)]
+    assert list(levada.read_parquet("a.parquet")) == wanted
+    with pytest.raises(levada.DataError, match="schema="):
+        levada.write_parquet(
+            levada.range(3000).map(lambda n: {"x": n if n > 2000 else None}), "b.parquet"
+        )
+
+
+def test_json_within_a_dict_and_exact_objects_are_written_as_what_they_are():
+    class NaTType:  # As pandas calls its own.
+        pass
+
+    row = {"w": {"in": levada.Json('{"id":2}')}, "price": decimal.Decimal("0.10"), "t": NaTType()}
+    levada.write_jsonl(levada.from_([row]), "a.jsonl")
+    written = json.loads(Path("a.jsonl").read_text())
+    assert (written["w"], written["price"], written.get("t")) == ({"in": {"id": 2}}, "0.10", None)
+    assert list(levada.from_([{"x": {"a": [1]}}], schema="x: json")) == [{"x": '{"a": [1]}'}]
+    with pytest.raises(levada.DataError, match="whole name"):
+        list(levada.from_([{"g": {"a": 1}}], schema="g.a: int64"))

@@ -203,6 +203,22 @@ def interrupt_waits():
 
 
 @scenario
+def drain_for_each_on_a_signal():
+    def post(number):
+        kept.append(number)
+        if number == 3:
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    numbers, state = levada.range(ENDLESS), f"state-{os.getpid()}"
+    levada.for_each(numbers, post, checkpoint=state, drain_on_signals=True)
+    try:
+        levada.for_each(numbers, lambda n: sys.exit(n), checkpoint=state)
+    except SystemExit as first:
+        assert kept == list(range(first.code))
+    interrupted(lambda: sum(numbers))  # Python has its handler back.
+
+
+@scenario
 def interrupt_a_write():
     rows = levada.read_csv(levada.in_memory("a\n1")).repeat()
     os.mkdir(folder := f"out-{os.getpid()}")

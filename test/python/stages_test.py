@@ -409,6 +409,12 @@ def test_one_thread_at_a_time_may_wait_and_another_may_close():
             ),
             "own thread",
         ),
+        (
+            lambda: list(levada.from_([{"s": "a"}]).batch(1).filter(lambda r: r["s"] == "a")),
+            "unbatch",
+        ),
+        (lambda: list(levada.from_([{"s": False}]).batch(1).filter(lambda r: r["s"])), "unbatch"),
+        (lambda: levada.write_csv(levada.range(1).map(print), "a.csv"), "got None"),
         (lambda: levada.concat([]), "needs a reader"),
         (lambda: (list(levada.range(1)), levada.set_threads(977)), "must come before"),
     ],

@@ -9,6 +9,7 @@ A source is a function, a stage is a method of `Reader`, and an option is a keyw
 
 import atexit
 import importlib
+from typing import TYPE_CHECKING
 
 from levada import _native
 from levada import _support as _support  # Now, since a stage's thread may need it during an import.
@@ -147,7 +148,11 @@ for _name in __all__:
 atexit.register(_native.shut_down)
 
 
-def __getattr__(name: str) -> object:
-    if name == "torch":  # PyTorch is optional, and takes seconds to import.
-        return importlib.import_module("levada.torch")
-    raise AttributeError(f"module 'levada' has no attribute {name!r}")
+if TYPE_CHECKING:
+    from levada import torch as torch
+else:
+
+    def __getattr__(name: str) -> object:
+        if name == "torch":  # PyTorch is optional, and takes seconds to import.
+            return importlib.import_module("levada.torch")
+        raise AttributeError(f"module 'levada' has no attribute {name!r}")

@@ -18,7 +18,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 def brief(value: object) -> str:
     """A short text for any value."""
-    return reprlib.repr(value).encode(errors="backslashreplace").decode()
+    shown = reprlib.repr(value) if not hasattr(value, "columns") else f"a {type(value).__name__}"
+    return shown.encode(errors="backslashreplace").decode()
 
 
 def wrong_type(name: str, wanted: str, value: object) -> ArgumentTypeError:

@@ -19,6 +19,8 @@ def with_options_in_help(function: F) -> F:
     """Adds a line for each option to the docstring of `read_NAME` or `write_NAME`."""
     if function.__doc__:
         lines = [f"{name}: {words}" for name, _, words in _options_of(function.__name__)]
+        if function.__name__.startswith("write"):
+            lines.append("epoch, memory_limit: As in Reader.open")
         function.__doc__ = "\n        ".join(
             [function.__doc__.rstrip() + "\n\n    Options:", *lines]
         )

@@ -26,7 +26,8 @@ T = TypeVar("T")
 
 def _chain_of(reader: object) -> _native.Chain:
     if not isinstance(reader, Reader):
-        raise check.wrong_type("reader", "a levada.Reader, such as levada.from_(rows)", reader)
+        source = "from_arrow(table)" if hasattr(reader, "__arrow_c_stream__") else "from_(rows)"
+        raise check.wrong_type("reader", f"a levada.Reader, such as levada.{source}", reader)
     return reader._chain
 
 
@@ -36,13 +37,15 @@ def for_each(
     *,
     checkpoint: Path | None = None,
     save_interval: Seconds = 1.0,
+    drain_on_signals: bool = False,
     memory_limit: int | None = None,
 ) -> None:
     """Calls `function` on each element, in order and on another thread. It may be async.
 
     With `checkpoint`, it starts from that file if it exists, and saves the position there once
     `function` has returned: at the end, at a failure, and every `save_interval` seconds. So a crash
-    repeats a little and loses nothing.
+    repeats a little and loses nothing. With `drain_on_signals`, SIGINT and SIGTERM drain the
+    stream, so that it returns without cutting a call short, and nothing is repeated.
 
     >>> levada.for_each(levada.range(2), print, checkpoint="sent.state")
     0
@@ -56,6 +59,7 @@ def for_each(
         session,
         "" if checkpoint is None else check.text("checkpoint", checkpoint),
         check.seconds("save_interval", save_interval),
+        check.flag("drain_on_signals", drain_on_signals),
         check.count_or_none("memory_limit", memory_limit),
     ).result()
 
@@ -115,7 +119,9 @@ def _write(name: str, reader: Reader[Any], path: Path, given: Mapping[str, Any])
     ]
     settings = settings_for(f"write_{name}", options)
     box = Function(objects_as_json)
-    records = _native.for_writer(_chain_of(reader), f"write_{name}", box).in_session(Session())
+    records = _native.for_writer(
+        _chain_of(reader), f"write_{name}", box, name == "parquet"
+    ).in_session(Session())
     writing = _native.write(name, records, check.text("path", path), settings, *opening)
     return WriteSummary(*writing.result())
 

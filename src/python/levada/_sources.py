@@ -111,7 +111,7 @@ def generate(
     """
     if not callable(function):
         raise check.wrong_type(
-            "generate's argument", "a function, since each pass starts anew", function
+            "generate's argument", "a function, such as lambda: iter(items)", function
         )
     box = Function(function, schema=schema, state=None if state is None else State(state))
     return Reader(_native.generate(box, state is not None, False), box)

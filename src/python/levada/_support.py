@@ -23,6 +23,7 @@ from levada._values import (
     Json,
     as_dict,
     as_element,
+    as_json,
     entries_of,
     finish_array,
     holds_columns,
@@ -30,4 +31,5 @@ from levada._values import (
     locate,
     parts_of,
     reduce_batch,
+    refuse_as_one_value,
 )

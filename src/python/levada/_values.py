@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping, Set, Sized
 from typing import Any
 
 from levada import _native
-from levada._arguments import brief, wrong_type
-from levada._errors import DataError, UsageError
+from levada._arguments import wrong_type
+from levada._errors import ArgumentTypeError, DataError, UsageError
 
 Record = dict[str, Any]
 
@@ -129,9 +129,10 @@ def canonical(key: Any) -> object:
         return int(key) if key.is_integer() else float(key)
     if isinstance(key, datetime.datetime) and key.utcoffset() is not None:
         return key.astimezone(datetime.timezone.utc)
-    for plain in (int, str, bytes):
-        if isinstance(key, plain):
-            return plain.__str__(key) if plain is str else plain(key)
+    if isinstance(key, (int, bytes)):
+        return int(key) if isinstance(key, int) else bytes(key)
+    if isinstance(key, str):
+        return str.__str__(key)
     if key is None or isinstance(key, datetime.date):
         return key
     if isinstance(key, Mapping):
@@ -149,22 +150,46 @@ def key_bytes(key: object) -> str:
     return ascii(canonical(key))
 
 
-def objects_as_json(record: Record) -> Record:
-    """The record that a writer gets, with JSON for each value that no other column can hold."""
+def is_exact_as_text(value: object) -> bool:
+    return type(value).__module__.lstrip("_").partition(".")[0] in ("decimal", "uuid", "pathlib")
+
+
+def as_json(name: str, value: object) -> Json:
     import json
 
-    def plain(value: Any) -> object:
-        if isinstance(value, datetime.date):
-            return value.isoformat()
-        if not hasattr(value, "tolist"):
-            raise TypeError(f"JSON cannot hold {brief(value)}")
-        return value.tolist()
+    def plain(each: Any) -> object:
+        if isinstance(each, Json):
+            return json.loads(each)
+        if isinstance(each, Mapping):
+            return {key: plain(inner) for key, inner in each.items()}
+        if isinstance(each, (list, tuple)):
+            return [plain(inner) for inner in each]
+        if type(each).__name__ in ("NaTType", "NAType"):
+            return None
+        if isinstance(each, datetime.date):
+            return each.isoformat()
+        if is_exact_as_text(each) or type(each).__name__ == "datetime64":
+            return str(each)
+        return plain(each.tolist()) if hasattr(each, "tolist") else each
 
+    try:
+        return Json(json.dumps(plain(value), ensure_ascii=False, allow_nan=False))
+    except (TypeError, ValueError, RecursionError) as failure:
+        raise DataError(f"column {name!r} cannot be written, even as JSON: {failure}") from None
+
+
+def objects_as_json(record: Record) -> Record:
+    """The record that a writer gets, with text or JSON for what no other column can hold."""
     for name, value in record.items():
-        if _native.Column([value]).type.startswith("object"):
-            try:
-                text = json.dumps(value, ensure_ascii=False, allow_nan=False, default=plain)
-            except (TypeError, ValueError) as failure:
-                raise DataError(f"column {name!r} cannot be written: {failure}") from None
-            record[name] = Json(text)
+        if is_exact_as_text(value):
+            record[name] = str(value)
+        elif _native.Column([value]).type.startswith("object"):
+            record[name] = as_json(name, value)
     return record
+
+
+def refuse_as_one_value(*_: object) -> None:
+    raise ArgumentTypeError(
+        "a Column holds the values of a whole batch; to work on one record at a time, put unbatch "
+        "before the function, and for an array use numpy.asarray"
+    )

@@ -64,7 +64,7 @@ class Loader:
     ) -> None:
         if not isinstance(reader, Reader):
             raise check.wrong_type(
-                "reader", "a levada.Reader, such as levada.from_(dataset)", reader
+                "reader", "a Reader, such as levada.from_(dataset).permute().batch(32)", reader
             )
         self._reader = reader
         self._memory_limit = check.count_or_none("memory_limit", memory_limit)

@@ -136,7 +136,8 @@ chain attach_unbatch(const chain& source, nb::handle identity) {
 }
 
 /// The records that a writer gets. `encode` turns a record's objects into JSON.
-chain for_writer(const chain& source, const std::string& writer, nb::handle encode) {
+chain for_writer(const chain& source, const std::string& writer, nb::handle encode,
+                 bool needs_one_schema) {
   if (source.kind != element_kind::items) {
     return source.kind == element_kind::records ? source
                                                 : source.batches(writer) | levada::unbatch();
@@ -150,9 +151,27 @@ chain for_writer(const chain& source, const std::string& writer, nb::handle enco
     const auto* const line = each.get_if<item_string>();
     return line != nullptr ? item{record().set("text", line->bytes)} : std::move(each);
   };
-  return chain(converted(hidden_calls<item>(rows, encode, &keep_result, {}, has_objects),
-                         line_as_record))
-      .records(writer);
+  const reader<record> records =
+      chain(converted(hidden_calls<item>(rows, encode, &keep_result, {}, has_objects),
+                      line_as_record))
+          .records(writer);
+  if (!needs_one_schema) {
+    return records;
+  }
+  // The first group decides the types. A writer reads its chain once, so the map may remember them.
+  const auto unify = [earlier = std::make_shared<schema>()](std::vector<record>&& group) {
+    record_batch batch = unified_batch(group, *earlier);
+    *earlier = batch.schema();
+    return batch;
+  };
+  const auto gather = [](detail::run& from, std::size_t count, detail::run& out) {
+    const std::span<record> group = from.view<record>().first(count);
+    out.emplace<std::vector<record>>(std::move_iterator(group.begin()),
+                                     std::move_iterator(group.end()));
+  };
+  const auto groups = detail::reader_of<std::vector<record>>(detail::batch_recipe(
+      detail::recipe_of(records), detail::run_type_of<std::vector<record>>, gather, 1024, {}));
+  return converted(groups, unify) | levada::unbatch();
 }
 
 // Stages whose function makes readers.

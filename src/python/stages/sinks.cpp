@@ -14,7 +14,7 @@ namespace levada::python {
 namespace {
 
 operation start_for_each(const chain& source, nb::handle function, nb::handle session,
-                         const std::string& checkpoint, double save_interval,
+                         const std::string& checkpoint, double save_interval, bool drain_on_signals,
                          std::optional<std::uint64_t> memory_limit) {
   const auto call_on_first = [consumer = user_function(function), its = held(session),
                               kind = source.kind](detail::run& ready) {
@@ -26,6 +26,7 @@ operation start_for_each(const chain& source, nb::handle function, nb::handle se
       detail::for_each_acknowledged(source.recipe, call_on_first,
                                     {.checkpoint = checkpoint,
                                      .save_interval = from_seconds(save_interval),
+                                     .drain_on_signals = drain_on_signals,
                                      .memory_limit = memory_limit.value_or(automatic)}));
 }
 

@@ -198,12 +198,14 @@ array([0, 1, 3]))")
                  self.slice(nb::cast<std::size_t>(found[0]), nb::cast<std::size_t>(found[1])));
            })
       .def("__iter__", [](const column& self) { return nb::iter(entries_of(self)); })
-      .def(
-          "__eq__",
-          [](const column& self, const column& other) {
-            return self == other.renamed(self.name());
-          },
-          nb::is_operator())
+      .def("__eq__",
+           [](const column& self, nb::handle other) {
+             if (!nb::isinstance<column>(other)) {
+               support("refuse_as_one_value")();
+             }
+             return self == nb::cast<const column&>(other).renamed(self.name());
+           })
+      .def("__bool__", [](const column& /*self*/) { return support("refuse_as_one_value")(); })
       .def("__repr__",
            [](const column& self) {
              std::ostringstream shown;

@@ -11,7 +11,7 @@
 #include "data/support.hpp"
 #include "data/times.hpp"
 #include "python/values/arrays.hpp"
-#include "python/values/item.hpp"
+#include "python/values/exporter.hpp"
 #include "python/values/times.hpp"
 #include "python/values/typing.hpp"
 
@@ -53,7 +53,7 @@ class entry_writer {
   /// The axes of the shape count as further levels.
   void write(nb::handle value, std::size_t level) {
     PyObject* const given = value.ptr();
-    if (given == Py_None && level <= type_.depth()) {
+    if (is_null(value) && level <= type_.depth()) {
       out_.append_null(level);
     } else if (level == type_.depth() + type_.shape().size()) {
       write_element(value);
@@ -167,6 +167,10 @@ class entry_writer {
 
   void write_string(nb::handle value) {
     PyObject* const given = value.ptr();
+    if (type_.element() == dtype::json && !PyUnicode_Check(given)) {
+      write_string(support("as_json")(text_object(name_), value));
+      return;
+    }
     const bool fits = type_.element() == dtype::bytes
                           ? PyBytes_Check(given) || PyByteArray_Check(given)
                           : PyUnicode_Check(given);

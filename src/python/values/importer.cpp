@@ -29,6 +29,18 @@ PyTypeObject* plain_type_for(const column_type& type, const column_type* usual) 
   return nullptr;
 }
 
+/// A missing column is null, but this one would be null although its value is there.
+void refuse_if_nested(const std::string& missing, const std::vector<field>& present) {
+  for (const field& each : present) {
+    if (each.type().element() == dtype::object && missing.starts_with(each.name() + '.')) {
+      throw data_error(
+          "the schema's column " + detail::in_quotes(missing) +
+          " must be a key with that whole name, but the record has a nested value under " +
+          detail::in_quotes(each.name()));
+    }
+  }
+}
+
 }  // namespace
 
 record_batch batch_of_columns(nb::handle columns, const schema& given, const schema& usual) {
@@ -210,6 +222,7 @@ std::optional<record> importer::record_of(nb::handle dict, const schema& usual) 
     }
     for (const field& each : types_.given) {
       if (std::ranges::find(fields, each.name(), &field::name) == fields.end()) {
+        refuse_if_nested(each.name(), fields);
         fields.push_back(each);
       }
     }
@@ -228,7 +241,7 @@ void importer::set_field(std::size_t index, nb::handle value) {
   PyObject* const given = value.ptr();
   const field& declared = builder_->layout().fields()[index];
   const column_type& type = declared.type();
-  if (given == Py_None) {
+  if (is_null(value)) {
     return;
   }
   if (Py_TYPE(given) == keys_[index].plain_type && set_plain(index, type.element(), given)) {

@@ -70,9 +70,9 @@ void append_as(const column& source, detail::column_writer& out) {
 
 /// Python's values carry no column types: None fits any, 1 stands beside 2.5, and arrays differ in
 /// length. So the records get the type that holds them all. Without one they stay as they are.
-void unify_column(std::span<record> records, const std::string& name) {
+void unify_column(std::span<record> records, const std::string& name,
+                  std::optional<column_type> common) {
   std::vector<column> entries;
-  std::optional<column_type> common;
   std::optional<column_type> deepest_empty;
   for (const record& each : records) {
     if (!each.has(name)) {
@@ -124,24 +124,36 @@ std::size_t item::byte_size() const {
 }
 
 const char* item::what() const noexcept {
-  constexpr std::array words{
-      "another Python object", "an integer", "a string", "a record", "a batch",
-      "a list or a tuple"};
+  constexpr std::array words{"",         "an integer", "a string",
+                             "a record", "a batch",    "a list or a tuple"};
+  if (const auto* const object = get_if<held>()) {
+    return object->get().is_none() ? "None" : "another Python object";
+  }
   return words[value.index()];
 }
 
-record_batch unified_batch(std::span<record> records) {
+record_batch unified_batch(std::span<record> records, const schema& earlier) {
   const schema first = records.front().schema();
   for (const field& each : first) {
     const auto differs = [&](const record& row) {
       return row.schema() != first && row.has(each.name()) &&
              row.schema()[each.name()].type() != each.type();
     };
-    if (std::ranges::any_of(records, differs)) {
-      unify_column(records, each.name());
+    const std::optional<column_type> before =
+        earlier.find(each.name()) ? std::optional(earlier[each.name()].type()) : std::nullopt;
+    if ((before && *before != each.type()) || std::ranges::any_of(records, differs)) {
+      unify_column(records, each.name(), before);
     }
   }
-  return record_batch::from_records(records);
+  try {
+    return earlier.empty() ? record_batch::from_records(records)
+                           : record_batch::from_records(records, earlier);
+  } catch (const data_error& failure) {
+    throw data_error(
+        std::string(failure.what()) +
+        "; to give a column its type, or to let records lack it, name it in schema= of "
+        "the stage that makes the records");
+  }
 }
 
 item batch_of_items(std::span<item> parts) {

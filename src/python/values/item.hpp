@@ -46,7 +46,8 @@ struct item {
 };
 
 /// A batch of one or more records, whose columns first get the types that hold them all.
-record_batch unified_batch(std::span<record> records);
+/// Those of `earlier` count as if further records had them.
+record_batch unified_batch(std::span<record> records, const schema& earlier = {});
 
 /// Records as a batch, and anything else as a list. It may move from `parts`.
 item batch_of_items(std::span<item> parts);

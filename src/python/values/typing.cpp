@@ -19,7 +19,7 @@ class type_finder {
 
   void see(nb::handle value, std::size_t level) {
     PyObject* const given = value.ptr();
-    if (given == Py_None || is_mixed_) {
+    if (is_null(value) || is_mixed_) {
       return;
     }
     if (PyList_Check(given) || PyTuple_Check(given)) {
@@ -152,6 +152,12 @@ column_type find_type(See see, const column_type* usual) {
 }
 
 }  // namespace
+
+bool is_null(nb::handle value) noexcept {
+  const char* const type = Py_TYPE(value.ptr())->tp_name;
+  return value.is_none() || (type[0] == 'N' && (type == std::string_view("NaTType") ||
+                                                type == std::string_view("NAType")));
+}
 
 const column_type& object_type() {
   static const column_type& type = *new column_type(column_type::of_objects(typeid(held)));

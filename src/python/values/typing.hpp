@@ -8,6 +8,9 @@
 
 namespace levada::python {
 
+/// Whether it is None, or pandas's NA or NaT.
+[[nodiscard]] bool is_null(nb::handle value) noexcept;
+
 /// The type of a column that holds any Python object.
 const column_type& object_type();
 
