@@ -25,6 +25,7 @@ sources = files(
   'storage_choice.cpp',
   'streamed.cpp',
   'text.cpp',
+  'vectors.cpp',
   'array/array_format.cpp',
   'array/array_row.cpp',
   'array/binary.cpp',

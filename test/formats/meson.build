@@ -50,6 +50,7 @@ sources = files(
   'tables/json_test.cpp',
   'tables/json_values_test.cpp',
   'tables/jsonl_test.cpp',
+  'tables/quick_paths_test.cpp',
   'tables/table_corpus_test.cpp',
   'tables/table_property_test.cpp',
   'tables/table_reading_test.cpp',

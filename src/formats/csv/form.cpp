@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "formats/table/causes.hpp"
+#include "formats/table/number_block.hpp"
 #include "formats/text.hpp"
 
 namespace levada::detail {
@@ -123,7 +124,16 @@ std::vector<value_kinds> kinds_of_csv_columns(std::string_view records, const cs
       const auto field_of =
           scanner.fields_at(position, form.has_short_rows() ? 0 : form.fewest_fields());
       value_kinds found = kinds[position];
-      for (auto row = rows.begin(); row != rows.end() && (found & kind::text) == 0; ++row) {
+      const bool may_be_plain = !form.has_short_rows() && position < form.fewest_fields() &&
+                                settings.nulls.empty() && style.thousands == 0;
+      const auto text_of = [field_of, first = rows.data()](std::size_t at) {
+        return field_of(first[at]);
+      };
+      for (auto row = rows.begin() + static_cast<std::ptrdiff_t>(
+                                         may_be_plain ? count_alike_numbers(found, rows.size(),
+                                                                            text_of, style.decimal)
+                                                      : 0);
+           row != rows.end() && (found & kind::text) == 0; ++row) {
         const csv_cell whole(position < row->fields ? field_of(*row) : "", form.dialect);
         const std::string_view cell = without_blanks(whole.text);
         if (cell.empty() || settings.is_listed_null(cell)) {

@@ -4,7 +4,6 @@
 #include "formats/csv/parser.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include <fmt/format.h>
 
@@ -13,6 +12,7 @@
 #include "formats/csv/names.hpp"
 #include "formats/csv/values.hpp"
 #include "formats/table/causes.hpp"
+#include "formats/table/number_block.hpp"
 #include "formats/table/table_builder.hpp"
 #include "formats/text.hpp"
 
@@ -172,20 +172,23 @@ class csv_parser final : public split_parser {
     const auto field_of = scanner_.fields_at(position, form_.fewest_fields());
     const char decimal = form_.dialect.numbers.decimal;
     column_writer& writer = table_[column];
-    // The numbers gather here, since the compiler must assume that a byte changes anything.
-    std::array<T, 128> numbers;
-    for (std::size_t done = 0; done < rows.size();) {
-      const std::size_t most = std::min(numbers.size(), rows.size() - done);
-      const csv_row* const first = rows.data() + done;
-      std::size_t count = 0;
-      while (count < most && (quick_number(field_of(first[count]), decimal, numbers[count]) ||
-                              quick_in_cell(field_of(first[count]), numbers[count]))) {
-        ++count;
+    number_block<T> numbers;
+    for (std::size_t first = 0; first < rows.size(); first += numbers_in_block) {
+      const std::size_t count = std::min(numbers_in_block, rows.size() - first);
+      const auto text_of = [field_of, row = &rows[first]](std::size_t at) {
+        return field_of(row[at]);
+      };
+      if (numbers.read(count, text_of, decimal)) {
+        writer.append_numbers(numbers.values(), count);
+        continue;
       }
-      writer.append_numbers(numbers.data(), count);
-      done += count;
-      if (count != most && !append(column, rows[done++])) {
-        return done - 1;
+      for (std::size_t at = 0; at < count; ++at) {
+        if (T number = numbers.has(at) ? numbers.values()[at] : T();
+            numbers.has(at) || quick_in_cell(text_of(at), number)) {
+          writer.append(number);
+        } else if (!append(column, rows[first + at])) {
+          return first + at;
+        }
       }
     }
     return rows.size();
@@ -200,14 +203,15 @@ class csv_parser final : public split_parser {
                                                 row_span rows) {
     const auto field_of = scanner_.fields_at(position, form_.fewest_fields());
     const csv_dialect dialect = form_.dialect;
-    const bool valid = all_utf8_;
     column_writer& writer = table_[column];
-    for (std::size_t index = 0; index < rows.size(); ++index) {
+    // Gives nothing for a cell that needs a closer look.
+    const auto plain_text_of = [field_of, dialect, rows](std::size_t index) {
       const csv_cell cell(field_of(rows[index]), dialect);
-      if (valid && !cell.text.empty() &&
-          (!cell.quoted || cell.text.find('"') == std::string_view::npos)) {
-        writer.append_padded_string(cell.text);
-      } else if (!append(column, rows[index])) {
+      return !cell.quoted || cell.text.find('"') == cell.text.npos ? cell.text : std::string_view();
+    };
+    for (std::size_t index = 0; index < rows.size(); ++index) {
+      index = all_utf8_ ? writer.append_padded_strings(index, rows.size(), plain_text_of) : index;
+      if (index < rows.size() && !append(column, rows[index])) {
         return index;
       }
     }

@@ -1,42 +1,14 @@
 #include "formats/csv/scanner.hpp"
 
 #include <bit>
-#include <cstring>
-
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
 #include "formats/text.hpp"
+#include "formats/vectors.hpp"
 
 namespace levada::detail {
 namespace {
 
-constexpr std::size_t chunk_bytes = 64;
 constexpr std::uint64_t every_bit = ~std::uint64_t{0};
-
-/// A bit for each of the 64 bytes at `chunk` that is `wanted`.
-inline std::uint64_t bits_where(const char* chunk, char wanted) noexcept {
-  std::uint64_t bits = 0;
-#ifdef __SSE2__
-  const __m128i pattern = _mm_set1_epi8(wanted);
-#pragma GCC unroll 4
-  for (std::size_t done = 0; done < chunk_bytes; done += sizeof(__m128i)) {
-    __m128i part;
-    std::memcpy(&part, chunk + done, sizeof(part));
-    bits |= static_cast<std::uint64_t>(_mm_movemask_epi8(_mm_cmpeq_epi8(part, pattern))) << done;
-  }
-#else
-  constexpr std::uint64_t low_bits = 0x7F7F7F7F7F7F7F7FU;
-  const std::uint64_t pattern = 0x0101010101010101U * static_cast<unsigned char>(wanted ^ '0');
-  for (std::size_t done = 0; done < chunk_bytes; done += 8) {
-    const std::uint64_t differences = digit_values(chunk + done) ^ pattern;
-    const std::uint64_t equal = ~(((differences & low_bits) + low_bits) | differences | low_bits);
-    bits |= ((equal * 0x0002040810204081U) >> 56U) << done;
-  }
-#endif
-  return bits;
-}
 
 /// Sets each bit that has an odd number of set bits at or below it.
 constexpr std::uint64_t running_parity(std::uint64_t bits) noexcept {
@@ -123,7 +95,7 @@ inline std::uint64_t escaped_bytes(const char* chunk, std::size_t size, char esc
                                    bool& next) noexcept {
   std::uint64_t escaped = next ? 1 : 0;
   std::uint64_t escapes =
-      bits_where(chunk, escape) & (every_bit >> (chunk_bytes - size)) & ~escaped;
+      baseline_vectors::bits_where(chunk, escape) & (every_bit >> (chunk_bytes - size)) & ~escaped;
   next = false;
   while (escapes != 0) {
     const auto bit = static_cast<unsigned>(std::countr_zero(escapes));
@@ -135,8 +107,10 @@ inline std::uint64_t escaped_bytes(const char* chunk, std::size_t size, char esc
 }
 
 /// Looks at the chunk at `position`, and moves that behind it.
-inline csv_marks mark_chunk(std::string_view text, const csv_dialect& dialect,
-                            csv_position& position) noexcept {
+template <class Vectors>
+[[gnu::always_inline]] inline csv_marks mark_chunk(std::string_view text,
+                                                   const csv_dialect& dialect,
+                                                   csv_position& position) noexcept {
   const char* const chunk = text.data() + position.offset;
   const std::size_t size = std::min(chunk_bytes, text.size() - position.offset);
   std::uint64_t valid = every_bit >> (chunk_bytes - size);
@@ -144,9 +118,11 @@ inline csv_marks mark_chunk(std::string_view text, const csv_dialect& dialect,
     valid &= ~escaped_bytes(chunk, size, dialect.escape, position.escaped);
   }
   const std::uint64_t row_ends =
-      (bits_where(chunk, '\n') | (dialect.return_ends_row ? bits_where(chunk, '\r') : 0)) & valid;
-  csv_marks marks{(bits_where(chunk, dialect.separator) & valid) | row_ends, row_ends};
-  const std::uint64_t quotes = dialect.quotes ? bits_where(chunk, '"') & valid : 0;
+      (Vectors::bits_where(chunk, '\n') |
+       (dialect.return_ends_row ? Vectors::bits_where(chunk, '\r') : 0)) &
+      valid;
+  csv_marks marks{(Vectors::bits_where(chunk, dialect.separator) & valid) | row_ends, row_ends};
+  const std::uint64_t quotes = dialect.quotes ? Vectors::bits_where(chunk, '"') & valid : 0;
   if (quotes != 0 || position.quoted) {
     const std::uint64_t inside = quoted_bytes(text, dialect, quotes, marks.field_ends, position);
     const std::uint64_t closing = ~inside & ((inside << 1U) | (position.quoted ? 1 : 0));
@@ -159,19 +135,6 @@ inline csv_marks mark_chunk(std::string_view text, const csv_dialect& dialect,
   }
   position.offset += size;
   return marks;
-}
-
-/// Writes `base` plus the place of each set bit, and up to seven numbers of no meaning behind them.
-inline std::size_t write_places(std::uint64_t bits, std::size_t base, std::uint32_t* out) noexcept {
-  const auto count = static_cast<std::size_t>(std::popcount(bits));
-  for (; bits != 0; out += 8) {
-#pragma GCC unroll 8
-    for (std::size_t index = 0; index < 8; ++index, bits &= bits - 1) {
-      const int place = std::countr_zero(bits | (std::uint64_t{1} << 63U));
-      out[index] = static_cast<std::uint32_t>(base + static_cast<std::size_t>(place));
-    }
-  }
-  return count;
 }
 
 std::string_view with_single_quotes(std::string_view text, std::string& scratch) {
@@ -202,48 +165,38 @@ std::size_t whole_csv_rows(std::string_view text, const csv_dialect& dialect,
     const std::size_t more = whole_lines(text.substr(from));
     return more == 0 ? 0 : from + more;
   }
-  std::size_t size = 0;
-  while (position.offset < text.size()) {
-    const std::size_t base = position.offset;
-    const std::uint64_t row_ends = mark_chunk(text, dialect, position).row_ends;
-    size = row_ends == 0 ? size : base + static_cast<std::size_t>(std::bit_width(row_ends));
-  }
-  return size;
+  return with_vectors([&]<class Vectors>(Vectors /*chosen*/) {
+    std::size_t size = 0;
+    while (position.offset < text.size()) {
+      const std::size_t base = position.offset;
+      const std::uint64_t row_ends = mark_chunk<Vectors>(text, dialect, position).row_ends;
+      size = row_ends == 0 ? size : base + static_cast<std::size_t>(std::bit_width(row_ends));
+    }
+    return size;
+  });
 }
 
-bool csv_scanner::next() {
-  std::string_view rest = text_.substr(stretch_offset() + stretch_.size());
-  // Blank rows are passed over in bulk. Those within a stretch are left out one by one.
-  if (!dialect_.keeps_blank_rows) {
-    rest.remove_prefix(whole_lines(rest.substr(0, count_leading_blanks(rest, dialect_.separator)),
-                                   dialect_.line_end()));
-  }
-  if (rest.empty()) {
-    return false;
-  }
-  find_rows(rest, find_fields(rest));
-  mark_faults();
-  return true;
-}
-
-/// Fills `starts_` for at least one row, and gives the number of fields that end.
-std::size_t csv_scanner::find_fields(std::string_view rest) {
+/// Fills `starts_` and `row_ends_` for at least one row, and gives the number of rows.
+template <class Vectors>
+[[gnu::always_inline]] inline std::size_t csv_scanner::find_fields(std::string_view rest) {
   const csv_dialect dialect = dialect_;
   csv_position position;
   std::size_t count = 0;
   std::size_t count_at_row_end = 0;
+  std::size_t rows = 0;
   stray_quotes_.clear();
-  while (position.offset < rest.size() &&
-         (position.offset < stretch_bytes_ || count_at_row_end == 0)) {
+  while (position.offset < rest.size() && (position.offset < stretch_bytes_ || rows == 0)) {
     if (starts_.size() < count + (2 * chunk_bytes)) {
       starts_.resize(2 * (count + chunk_bytes));
+      row_ends_.resize(starts_.size());
     }
     const std::size_t base = position.offset;
-    const csv_marks marks = mark_chunk(rest, dialect, position);
-    if (marks.row_ends == 0 && count - count_at_row_end > max_fields_) {
+    const csv_marks marks = mark_chunk<Vectors>(rest, dialect, position);
+    if (count - count_at_row_end > max_fields_ && marks.row_ends == 0) {
       continue;  // The row has failed already, and takes no more memory.
     }
-    count += write_places(marks.field_ends, base + 1, starts_.data() + 1 + count);
+    rows += Vectors::write_ranks(marks.row_ends, marks.field_ends, count + 1, &row_ends_[rows]);
+    count += Vectors::write_places(marks.field_ends, base + 1, &starts_[count + 1]);
     count_at_row_end = marks.row_ends != 0 ? count : count_at_row_end;
     for (std::uint64_t loose = marks.loose_quotes; loose != 0; loose &= loose - 1) {
       const std::size_t at = base + static_cast<std::size_t>(std::countr_zero(loose));
@@ -256,24 +209,32 @@ std::size_t csv_scanner::find_fields(std::string_view rest) {
   if (position.offset == rest.size() &&
       (starts_[count] != rest.size() || rest.back() == dialect.separator)) {
     starts_[++count] = static_cast<std::uint32_t>(rest.size() + 1);
+    row_ends_[rows++] = static_cast<std::uint32_t>(count);
   }
-  return count;
+  return rows;
 }
 
-void csv_scanner::find_rows(std::string_view rest, std::size_t fields) {
-  row_ends_.resize(std::max(row_ends_.size(), fields));
+bool csv_scanner::next() {
+  std::string_view rest = text_.substr(stretch_offset() + stretch_.size());
+  // Blank rows are passed over in bulk. Those within a stretch are left out one by one.
+  if (!dialect_.keeps_blank_rows) {
+    rest.remove_prefix(whole_lines(rest.substr(0, count_leading_blanks(rest, dialect_.separator)),
+                                   dialect_.line_end()));
+  }
+  if (rest.empty()) {
+    return false;
+  }
+  find_rows(rest, with_vectors([&]<class Vectors>(Vectors /*chosen*/) {
+              return find_fields<Vectors>(rest);
+            }));
+  mark_faults();
+  return true;
+}
+
+void csv_scanner::find_rows(std::string_view rest, std::size_t count) {
   const std::uint32_t* const starts = starts_.data();
-  std::uint32_t* const row_ends = row_ends_.data();
+  const std::uint32_t* const row_ends = row_ends_.data();
   const char separator = dialect_.separator;
-  const bool unterminated = starts[fields] > rest.size();
-  std::size_t count = 0;
-  for (std::size_t field = 1; field <= fields - (unterminated ? 1 : 0); ++field) {
-    row_ends[count] = static_cast<std::uint32_t>(field);
-    count += rest[starts[field] - 1] != separator ? 1 : 0;
-  }
-  if (unterminated) {
-    row_ends[count++] = static_cast<std::uint32_t>(fields);
-  }
   stretch_ = rest.substr(0, starts[row_ends[count - 1]]);
 
   rows_.resize(std::max(rows_.size(), count));

@@ -124,8 +124,9 @@ class csv_scanner {
     return static_cast<std::size_t>(stretch_.data() - text_.data());
   }
 
+  template <class Vectors>
   std::size_t find_fields(std::string_view rest);
-  void find_rows(std::string_view rest, std::size_t fields);
+  void find_rows(std::string_view rest, std::size_t count);
   void keep_every_row(std::span<const std::uint32_t> row_ends) noexcept;
   void mark_faults() noexcept;
 

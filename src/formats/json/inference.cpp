@@ -9,9 +9,11 @@
 #include <levada/base/error.hpp>
 #include <levada/formats/file_options.hpp>
 
+#include "formats/json/flat_lines.hpp"
 #include "formats/json/json_decoder.hpp"
 #include "formats/json/json_line.hpp"
 #include "formats/table/causes.hpp"
+#include "formats/table/number_block.hpp"
 #include "formats/table/table_builder.hpp"
 #include "formats/text.hpp"
 
@@ -67,6 +69,36 @@ class json_census {
       undo();
     }
     return false;
+  }
+
+  /// Whether the values of a key that `add` has seen are valid, and would change no type.
+  [[nodiscard]] bool has_seen_the_like(const flat_field& field) const {
+    const json_place* place = root_.keys->value_of(field.key);
+    if (place == nullptr || place->leads_from) {
+      return place == nullptr && field.is_valid();
+    }
+    if (field.is_list && (!place->elements || (place->kinds & kind::list) == 0)) {
+      return false;
+    }
+    const value_kinds kinds = (field.is_list ? *place->elements : *place).kinds;
+    const auto text_of = field.texts_from(0);
+    for (std::size_t at = count_alike_numbers(kinds, field.size(), text_of, '.'); at < field.size();
+         ++at) {
+      const std::string_view text = text_of(at);
+      value_kinds found = ~value_kinds{0};
+      if (text.starts_with('"') && !field.is_list) {
+        found = is_quoted_float_word(text.substr(1, text.size() - 2)) ? kind::quoted_float_word
+                                                                      : kind::text;
+      } else if (text == "null" || text == "true" || text == "false") {
+        found = text == "null" ? kind::null : kind::boolean;
+      } else if (double number = 0; quick_number(text, '.', number)) {
+        found = kinds_of(text, {});
+      }
+      if ((found & ~kinds) != 0) {
+        return false;
+      }
+    }
+    return true;
   }
 
   [[nodiscard]] const json_place& root() const noexcept { return root_; }
@@ -302,14 +334,26 @@ class json_survey final : public file_survey {
   }
 
   bool add(std::string_view split) override {
-    while (const std::optional<json_record> found = take_json_record(decoder_->form(), split)) {
+    const auto tells_nothing = [this](const flat_field& each) {
+      return census_.has_seen_the_like(each);
+    };
+    for (;;) {
+      flat_.take(split, [&] { return std::ranges::all_of(flat_.fields(), tells_nothing); });
+      const std::optional<json_record> found = take_json_record(decoder_->form(), split);
+      if (!found) {
+        return true;
+      }
       saw_any_ = true;
-      any_records_ = census_.add(found->text) || any_records_;
+      const bool is_record = census_.add(found->text);
+      any_records_ = any_records_ || is_record;
       if (make_format_ && !goes_on_after(found->text.size())) {
         return false;
       }
+      // A survey counts the bytes of each record, so only a sample may pass over some.
+      if (is_record && !make_format_ && settings_.by_lines) {
+        flat_.observe(found->text, [] { return true; });
+      }
     }
-    return true;
   }
 
   [[nodiscard]] std::shared_ptr<const file_format> finish() override {
@@ -358,6 +402,7 @@ class json_survey final : public file_survey {
   std::uint64_t window_;
   format_maker make_format_;  // Empty for samples, which are bounded already.
   json_census census_;
+  flat_lines flat_;
   std::optional<json_decoder> decoder_;
   std::uint64_t window_used_ = 0;
   bool saw_any_ = false;

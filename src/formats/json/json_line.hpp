@@ -133,6 +133,12 @@ class key_table {
     entry** expected_;
   };
 
+  /// Null for a key that it does not know.
+  [[nodiscard]] const T* value_of(std::string_view key) const {
+    const auto known = by_key_.find(key);
+    return known != by_key_.end() ? &known->second->value : nullptr;
+  }
+
   /// In the order in which they first came.
   [[nodiscard]] const std::vector<std::unique_ptr<entry>>& entries() const noexcept {
     return entries_;

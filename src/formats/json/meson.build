@@ -1,5 +1,6 @@
 sources += files(
   'document_framing.cpp',
+  'flat_lines.cpp',
   'inference.cpp',
   'json_decoder.cpp',
   'json_line.cpp',

@@ -15,8 +15,10 @@
 #include <levada/base/error.hpp>
 
 #include "base/option_mentions.hpp"
+#include "formats/json/flat_lines.hpp"
 #include "formats/json/values.hpp"
 #include "formats/table/causes.hpp"
+#include "formats/table/number_block.hpp"
 #include "formats/table/table_builder.hpp"
 #include "formats/text.hpp"
 
@@ -58,10 +60,17 @@ class json_parser final : public split_parser {
     if (form_ == json_form::objects) {
       add_whole_lines(rest);
     }
-    while (const std::optional<json_record> found = take_json_record(form_, rest)) {
+    for (;;) {
+      flat_.take(rest, [this] { return add_flat_lines(); });
+      const std::optional<json_record> found = take_json_record(form_, rest);
+      if (!found) {
+        break;
+      }
       if (std::optional<std::string> cause = add_record(found->text)) {
         const auto offset = static_cast<std::size_t>(found->text.data() - block.data());
         table_.fail(out, offset, std::move(*cause));
+      } else if (form_ == json_form::lines && !settings_.raw) {
+        flat_.observe(found->text, [this] { return find_flat_columns(); });
       }
     }
     table_.flush(out);
@@ -82,9 +91,89 @@ class json_parser final : public split_parser {
       rest.remove_prefix(line.size());
       rest.remove_prefix(rest.starts_with('\n') ? 1 : 0);
     }
-    for (std::size_t column = 0; column < fields_.size(); ++column) {
-      table_[column].truncate(table_.rows());
+    table_.drop_uncommitted();
+  }
+
+  /// Whether each flat field has a column that `add_flat_lines` can fill, or may be left out.
+  bool find_flat_columns() {
+    flat_columns_.assign(fields_.size(), nullptr);
+    spare_flat_fields_.clear();
+    for (const flat_field& each : flat_.fields()) {
+      const json_target target = target_for(root_, each.key);
+      if (!target.below.empty() || (!target.column && target.closed)) {
+        return false;
+      }
+      if (!target.column) {
+        spare_flat_fields_.push_back(&each);
+        continue;
+      }
+      const column_type& type = fields_[*target.column].type();
+      const bool is_string = type.element() == dtype::text || type.element() == dtype::bytes;
+      if (std::exchange(flat_columns_[*target.column], &each) != nullptr || !type.shape().empty() ||
+          type.depth() != (each.is_list ? 1 : 0) ||
+          !(is_number(type.element()) || (is_string && !each.is_list))) {
+        return false;
+      }
     }
+    return true;
+  }
+
+  /// Adds a group of lines, or gives false and adds nothing.
+  bool add_flat_lines() {
+    bool fits = std::ranges::all_of(spare_flat_fields_, &flat_field::is_valid);
+    for (std::size_t column = 0; fits && column < fields_.size(); ++column) {
+      const dtype element = fields_[column].type().element();
+      if (const flat_field* const values = flat_columns_[column]; values == nullptr) {
+        for (std::size_t line = 0; fits && line < flat_.lines(); ++line) {
+          fits = table_.append_missing(column);
+        }
+      } else if (is_number(element)) {
+        fits = visit_number(
+            element, [&]<class T>(T /*zero*/) { return add_flat_numbers<T>(column, *values); });
+      } else {
+        fits = add_flat_strings(column, *values);
+      }
+    }
+    fits ? table_.commit(flat_.lines()) : table_.drop_uncommitted();
+    return fits;
+  }
+
+  template <class T>
+  [[gnu::noinline]] bool add_flat_numbers(std::size_t column, const flat_field& values) {
+    column_writer& writer = table_[column];
+    const std::size_t before = writer.elements();
+    number_block<T> numbers;
+    for (std::size_t first = 0; first < values.size(); first += numbers_in_block) {
+      const std::size_t count = std::min(numbers_in_block, values.size() - first);
+      const auto text_of = values.texts_from(first);
+      if (numbers.read(count, text_of, '.')) {
+        writer.append_numbers(numbers.values(), count);
+        continue;
+      }
+      for (std::size_t at = 0; at < count; ++at) {
+        if (numbers.has(at)) {
+          writer.append(numbers.values()[at]);
+        } else if (values.is_list || text_of(at) != "null" || !table_.append_missing(column)) {
+          return false;
+        }
+      }
+    }
+    for (const std::size_t end : values.list_ends()) {
+      writer.close_list_at(0, before + end);
+    }
+    return true;
+  }
+
+  bool add_flat_strings(std::size_t column, const flat_field& values) {
+    const auto text_of = values.texts_from(0);
+    for (std::size_t line = 0; line < values.size(); ++line) {
+      if (const std::string_view text = text_of(line); text.starts_with('"')) {
+        table_[column].append_padded_string(text.substr(1, text.size() - 2));
+      } else if (text != "null" || !table_.append_missing(column)) {
+        return false;
+      }
+    }
+    return true;
   }
 
   std::optional<std::string> add_raw_record(std::string_view line) {
@@ -302,6 +391,10 @@ class json_parser final : public split_parser {
   std::vector<std::uint64_t> last_slots_;
   std::uint64_t slots_ = 0;
   std::uint64_t bytes_left_ = 0;
+
+  flat_lines flat_;
+  std::vector<const flat_field*> flat_columns_;  // Null for a column that the lines lack.
+  std::vector<const flat_field*> spare_flat_fields_;
 };
 
 }  // namespace

@@ -104,11 +104,8 @@ template <std::integral T>
   return true;
 }
 
-inline bool quick_number(std::string_view text, char decimal, float& out) noexcept {
-  double wide = 0;
-  if (!quick_number(text, decimal, wide)) {
-    return false;
-  }
+/// Gives `out` the float that the text of `wide` would, unless that is in doubt.
+inline bool narrow_real(double wide, float& out) noexcept {
   const double size = wide < 0 ? -wide : wide;
   if (size > 1e38 || (size < 1e-37 && size != 0)) {
     return false;
@@ -116,6 +113,11 @@ inline bool quick_number(std::string_view text, char decimal, float& out) noexce
   out = static_cast<float>(wide);
   // Rounding twice goes wrong only from exactly halfway between two floats.
   return (std::bit_cast<std::uint64_t>(wide) & 0x1FFF'FFFFU) != 0x1000'0000U;
+}
+
+inline bool quick_number(std::string_view text, char decimal, float& out) noexcept {
+  double wide = 0;
+  return quick_number(text, decimal, wide) && narrow_real(wide, out);
 }
 
 inline bool quick_number(std::string_view text, char /*decimal*/, bool& out) noexcept {

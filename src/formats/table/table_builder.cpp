@@ -46,10 +46,14 @@ bool table_builder::append_missing(std::size_t column) {
   return true;
 }
 
-void table_builder::fail(parsed_split& out, std::size_t offset, std::string cause) {
+void table_builder::drop_uncommitted() noexcept {
   for (column_writer& writer : writers_) {
     writer.truncate(rows_);
   }
+}
+
+void table_builder::fail(parsed_split& out, std::size_t offset, std::string cause) {
+  drop_uncommitted();
   flush(out);
   out.fail(offset, std::move(cause));
 }

@@ -37,6 +37,9 @@ class table_builder {
   /// Counts `rows` more, which every column must have got.
   void commit(std::size_t rows) noexcept { rows_ += rows; }
 
+  /// Drops what was written since the last `commit`.
+  void drop_uncommitted() noexcept;
+
   /// Hands on the rows so far, drops what was written behind them, and reports a failed record.
   void fail(parsed_split& out, std::size_t offset, std::string cause);
 

@@ -81,14 +81,51 @@ class column_writer {
     ++elements_;
   }
 
+  /// Adds the padded strings `text_of(first)` and so on, and stops at `last` or at an empty one.
+  /// Gives where it has stopped.
+  template <class TextOf>
+  std::size_t append_padded_strings(std::size_t first, std::size_t last, TextOf text_of) {
+    while (first < last) {
+      // A few at a time, through pointers that the copied bytes cannot change.
+      const std::size_t most = last - first < 32 ? last - first : 32;
+      values_.reserve_more(most * string_padding);
+      string_ends_.reserve_more(most * sizeof(std::uint64_t));
+      std::byte* const values = values_.data();
+      std::byte* const ends = string_ends_.extend(0);
+      std::uint64_t end = values_.size();
+      std::size_t count = 0;
+      std::string_view text;
+      for (; count < most && (text = text_of(first + count)).size() - 1 < string_padding; ++count) {
+        std::memcpy(values + end, text.data(), string_padding);
+        end += text.size();
+        std::memcpy(ends + (count * sizeof(end)), &end, sizeof(end));
+      }
+      values_.extend(end - values_.size());
+      string_ends_.extend(count * sizeof(end));
+      elements_ += count;
+      first += count;
+      if (text.empty()) {
+        break;
+      }
+      if (count < most) {
+        append_string(text);
+        ++first;
+      }
+    }
+    return first;
+  }
+
   void append_object(std::unique_ptr<const object_box> element);
 
   /// `rows` rows whose elements all have the bytes `element`. Objects are absent.
   void append_filled(std::string_view element, std::size_t rows);
 
   /// Ends a list on `level`, which holds what was added to the next level since the last one.
-  void close_list(std::size_t level) {
-    levels_[level].ends.push(static_cast<std::int64_t>(count(level + 1)));
+  void close_list(std::size_t level) { close_list_at(level, count(level + 1)); }
+
+  /// Ends a list on `level` that stops before entry `end` of the next level.
+  void close_list_at(std::size_t level, std::size_t end) {
+    levels_[level].ends.push(static_cast<std::int64_t>(end));
   }
 
   /// Adds a null list, or on the last level a null row.
