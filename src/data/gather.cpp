@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include <levada/data/record_batch.hpp>
 
@@ -35,6 +36,13 @@ detail::payload_extent extent_in(const record& source, std::size_t slot) noexcep
   return detail::load<detail::payload_extent>(source.block()->bytes() + slot);
 }
 
+void prefetch_after(const record& current, std::span<const record> records) noexcept {
+  if (constexpr std::ptrdiff_t ahead = 4; &records.back() - &current >= ahead) {
+    const record_block* const block = (&current)[ahead].block();
+    detail::prefetch_block<false>(block, block->size);
+  }
+}
+
 /// The usual case: each record has one string, one shaped row or one list, and none is null.
 column_parts gather_plain(std::span<const record> records, std::size_t slot,
                           const column_type& type, std::size_t bytes) {
@@ -43,6 +51,7 @@ column_parts gather_plain(std::span<const record> records, std::size_t slot,
                      .values = buffer::allocate(bytes)};
   std::byte* next = parts.values.data();
   for (const record& each : records) {
+    prefetch_after(each, records);
     const auto [offset, size] = extent_in(each, slot);
     std::memcpy(next, each.block()->payload_at(offset), size);
     next += size;
@@ -64,16 +73,62 @@ column_parts gather_plain(std::span<const record> records, std::size_t slot,
   return parts;
 }
 
+/// Each record has one list of strings, in a nested payload. Gives nothing if a string is null.
+std::optional<column_parts> gather_string_lists(std::span<const record> records, std::size_t slot,
+                                                const column_type& type, std::size_t bytes) {
+  constexpr std::size_t word = sizeof(std::int64_t);
+  const auto words_of = [slot](const record& each) {
+    return detail::array_at<std::int64_t>(each.block()->payload_at(extent_in(each, slot).offset));
+  };
+  std::size_t strings = 0;
+  for (const record& each : records) {
+    if (words_of(each)[1] != 0) {
+      return std::nullopt;
+    }
+    strings += static_cast<std::size_t>(words_of(each)[0]);
+  }
+  column_parts parts{.type = type,
+                     .levels = {{records.size(), buffer::allocate((records.size() + 1) * word), {}},
+                                {strings, {}, {}}}};
+  parts.values = buffer::allocate(bytes - (((2 * records.size()) + strings) * word));
+  parts.string_offsets = buffer::allocate((strings + 1) * word);
+  std::int64_t* list_end = parts.levels.front().offsets.as<std::int64_t>().data();
+  std::int64_t* string_end = parts.string_offsets.as<std::int64_t>().data();
+  *list_end = *string_end = 0;
+  for (const record& each : records) {
+    prefetch_after(each, records);
+    const std::int64_t* const words = words_of(each);
+    const std::int64_t count = words[0];
+    const std::int64_t start = *string_end;
+    for (std::int64_t string = 0; string < count; ++string) {
+      *++string_end = start + words[2 + string];
+    }
+    std::copy_n(detail::array_at<std::byte>(words + 2 + count), *string_end - start,
+                parts.values.data() + start);
+    list_end[1] = list_end[0] + count;
+    ++list_end;
+  }
+  return parts;
+}
+
 column_parts gather_payloads(std::span<const record> records, std::size_t index, std::size_t slot,
                              const column_type& type) {
   std::size_t bytes = 0;
   bool all_plain = true;
+  bool all_nested = true;
   for (const record& each : records) {
     bytes += extent_in(each, slot).size;
     all_plain &= each.block()->state(index) == field_state::plain;
+    all_nested &= each.block()->state(index) == field_state::nested;
   }
   if (all_plain && bytes != 0) {
     return gather_plain(records, slot, type, bytes);
+  }
+  if (all_nested && type.depth() == 1 && type.shape().empty() &&
+      detail::is_string(type.element())) {
+    if (std::optional<column_parts> parts = gather_string_lists(records, slot, type, bytes)) {
+      return std::move(*parts);
+    }
   }
   detail::column_writer out(type);
   out.reserve(records.size(), bytes);

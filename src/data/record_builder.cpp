@@ -22,6 +22,21 @@ std::size_t place_payload(record_block& block, std::size_t slot, std::size_t end
   return end + round_to_words(field.size);
 }
 
+/// What stands before the string in the nested payload of a list of one.
+struct list_of_one_head {
+  std::uint64_t count = 1;
+  std::uint64_t has_nulls = 0;
+  std::uint64_t end;
+};
+
+std::size_t place_list_of_one(record_block& block, std::size_t slot, std::size_t end,
+                              field_view string) noexcept {
+  const list_of_one_head head{.end = string.size};
+  std::memcpy(block.bytes() + end, &head, sizeof(head));
+  std::copy_n(string.data, string.size, block.bytes() + end + sizeof(head));
+  return place_payload(block, slot, end, {.size = sizeof(head) + string.size});
+}
+
 }  // namespace
 
 std::size_t record_size(const schema& layout, std::span<const field_view> fields) noexcept {
@@ -83,7 +98,7 @@ void record_builder::start_writing(std::size_t index) {
   } else {
     pending.writer = std::make_unique<column_writer>(layout_[index].type());
   }
-  pending.writing = true;
+  pending.source = field_source::writer;
   state(index) = std::byte{1};
 }
 
@@ -106,7 +121,7 @@ void record_builder::fill_missing() {
       std::memset(fixed_.data() + slots_[index].offset, 0, sizeof(std::int64_t));
     } else {
       fields_[index].view = {};
-      fields_[index].writing = false;
+      fields_[index].source = field_source::view;
     }
   }
 }
@@ -129,15 +144,22 @@ field_view record_builder::finish_writing(std::size_t index) {
 
 record record_builder::build() {
   const schema_data& data = *layout_.data();
-  if (std::memchr(&state(0), 0, fields_.size()) != nullptr) {
+  bool is_complete = true;
+  for (std::size_t index = 0; index < fields_.size(); ++index) {
+    is_complete &= is_set(index);
+  }
+  if (!is_complete) {
     fill_missing();
   }
   std::size_t size = data.fixed_bytes;
   for (const std::size_t index : data.variable_fields) {
     pending_field& pending = fields_[index];
-    if (pending.writing) {
+    if (pending.source == field_source::writer) {
       pending.view = finish_writing(index);
       state(index) = static_cast<std::byte>(pending.view.state);
+    } else if (pending.source == field_source::list_of_one) {
+      size += sizeof(list_of_one_head);
+      state(index) = static_cast<std::byte>(field_state::nested);
     }
     size += round_to_words(pending.view.size);
   }
@@ -146,7 +168,10 @@ record record_builder::build() {
               data.fixed_bytes - sizeof(record_block));
   std::size_t end = data.fixed_bytes;
   for (const std::size_t index : data.variable_fields) {
-    end = place_payload(*block, slots_[index].offset, end, fields_[index].view);
+    const pending_field& pending = fields_[index];
+    end = pending.source == field_source::list_of_one
+              ? place_list_of_one(*block, slots_[index].offset, end, pending.view)
+              : place_payload(*block, slots_[index].offset, end, pending.view);
   }
   if (data.has_objects) {
     for_each_object_field(*block, object_box::retain);

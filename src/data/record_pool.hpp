@@ -23,6 +23,7 @@
 
 #include "base/pool_limits.hpp"
 #include "data/large_record.hpp"
+#include "data/support.hpp"
 
 namespace levada::detail {
 
@@ -216,6 +217,9 @@ class block_cache : public depot_user {
       if (!reload(size_class)) {
         return ::operator new(bytes_of_class(size_class));
       }
+    }
+    if (constexpr std::size_t ahead = 3; loaded->count >= ahead) {
+      prefetch_block<true>(loaded->blocks[loaded->count - ahead], size);
     }
     return loaded->blocks[--loaded->count];
   }

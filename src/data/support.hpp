@@ -177,4 +177,13 @@ inline bool can_be_plain(const column_type& type) noexcept {
          (type.depth() == 0 || (type.depth() == 1 && type.row_size() != 0));
 }
 
+/// Asks early for the start of a record's block, which has often left this core's cache. Further
+/// on, the processor sees for itself what is coming.
+template <bool ToWrite>
+void prefetch_block(const void* block, std::size_t size) noexcept {
+  for (std::size_t done = 0; done < size && done < 1024; done += 64) {
+    __builtin_prefetch(array_at<std::byte>(block) + done, ToWrite ? 1 : 0);
+  }
+}
+
 }  // namespace levada::detail

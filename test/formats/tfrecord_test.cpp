@@ -1,4 +1,7 @@
+#include <levada/base/random.hpp>
 #include <levada/formats/tfrecord.hpp>
+#include <levada/stages/batch.hpp>
+#include <levada/stages/unbatch.hpp>
 
 #include "formats/reading_test.hpp"
 
@@ -36,6 +39,52 @@ BOOST_AUTO_TEST_CASE(features_are_ragged_columns_and_null_where_they_have_no_kin
        "", tfrecord(feature("n", integers({-1, 300})) + feature("f", floats({}))) + tfrecord("")},
       {R"({"b":["x",""],"f":[0.5,2.0],"n":null})", R"({"b":null,"f":[],"n":[-1,300]})",
        R"({"b":null,"f":null,"n":null})"});
+}
+
+BOOST_AUTO_TEST_CASE(the_usual_form_of_an_example_gives_what_any_other_does) {
+  random_generator random(1);
+  const std::vector<std::string> lists = {integers({7}),
+                                          integers({-1}),
+                                          integers({}),
+                                          integers({1, 300}),
+                                          floats({0.5}),
+                                          floats({1, 2}),
+                                          floats({}),
+                                          strings({"x"}),
+                                          strings({""}),
+                                          strings({std::string(200, 'y')}),
+                                          strings({std::string(20'000, 'z')}),
+                                          strings({"a", "bc"}),
+                                          strings({}),
+                                          ""};
+  std::string usual;
+  std::string other;
+  for (int count = 0; count < 400; ++count) {
+    std::string entries;
+    for (std::uint64_t left = random.below(4); left != 0; --left) {
+      const std::string name(1, "bfnx"[random.below(4)]);
+      entries += files::message(
+          1, files::message(1, name) + files::message(2, lists[random.below(lists.size())]));
+    }
+    usual += tfrecord(files::message(1, entries));
+    other += tfrecord(files::message(1, entries) + files::message(2, ""));  // No feature lists.
+  }
+  const temporary_folder folder;
+  const auto causes = [&](const std::string& content, const char* layout, bool in_batches) {
+    reader<record> rows = tfrecords_with(layout)(folder.write("examples", content), false);
+    transcript lines = transcribe(in_batches ? rows | levada::batch(1) | levada::unbatch() : rows);
+    for (std::string& line : lines) {
+      line.erase(0, line.starts_with('!') ? line.find("): ") : 0);
+    }
+    return lines;
+  };
+  for (const char* layout :
+       {"", "b: bytes, f: float32, n: int64", "b: bytes[], f: float32[], n: int64[]"}) {
+    const transcript wanted = causes(other, layout, false);
+    BOOST_TEST(wanted.size() == 400U);
+    BOOST_TEST(causes(usual, layout, false) == wanted, boost::test_tools::per_element());
+    BOOST_TEST(causes(usual, layout, true) == wanted, boost::test_tools::per_element());
+  }
 }
 
 BOOST_AUTO_TEST_CASE(unpacked_values_are_read_and_the_last_entry_of_a_name_counts) {

@@ -175,6 +175,9 @@ class tar_decoder final : public file_decoder {
     using enum tar_sample::ending;
     std::size_t whole = 0;
     for (tar_sample::ending end = sure; end == sure;) {
+      if (whole != 0) {
+        sample_.go_on();
+      }
       end = sample_.read(window.bytes.substr(whole), window.limit, columns_.max_columns());
       const bool broken = end == fault || (end == cut && window.last);
       if (end == sure || (end == bytes_end && window.last) ||

@@ -10,6 +10,7 @@
 #include <levada/base/error.hpp>
 
 #include "formats/binary.hpp"
+#include "formats/vectors.hpp"
 
 namespace levada::detail {
 namespace {
@@ -46,13 +47,26 @@ std::optional<std::uint64_t> octal_field(std::string_view field) noexcept {
   return at == field.end() || *at == '\0' ? std::optional(number) : std::nullopt;
 }
 
+/// The same for a field that has `Digits` digits and a NUL, as nearly all have, without a branch.
+template <std::size_t Digits>
+std::optional<std::uint64_t> usual_octal_field(std::string_view field) noexcept {
+  std::uint64_t number = 0;
+  unsigned all = 0;
+  for (const char each : field.substr(0, Digits)) {
+    const unsigned digit = static_cast<unsigned char>(each) ^ unsigned { '0' };
+    number = (8 * number) + digit;
+    all |= digit;
+  }
+  return all < 8 && field[Digits] == '\0' ? number : octal_field(field);
+}
+
 std::uint64_t size_in_header(std::string_view header) {
   const std::string_view field = header.substr(124, 12);
   std::optional<std::uint64_t> size;
   if (big_endian<std::uint32_t>(field.data()) == 0x8000'0000) {  // GNU's form, from 8 GiB on.
     size = big_endian<std::uint64_t>(field.data() + 4);
   } else {
-    size = octal_field(field);
+    size = usual_octal_field<11>(field);
   }
   if (!size || *size >> 62U != 0) {
     throw data_error("a tar header is corrupt: its size is no valid number");
@@ -62,7 +76,7 @@ std::uint64_t size_in_header(std::string_view header) {
 
 /// The sum of the header's bytes, as `Byte`, with spaces in the checksum's own place.
 template <class Byte>
-int tar_checksum(std::string_view header) noexcept {
+[[gnu::always_inline]] inline int tar_checksum(std::string_view header) noexcept {
   const char* const bytes = header.data();
   int sum = 8 * ' ';
   // The sum of half a header fits 16 bits, of which a vector adds more at a time.
@@ -81,9 +95,12 @@ int tar_checksum(std::string_view header) noexcept {
 }
 
 void check_tar_checksum(std::string_view header) {
-  const std::optional<std::uint64_t> stored = octal_field(header.substr(148, 8));
+  const std::optional<std::uint64_t> stored = usual_octal_field<6>(header.substr(148, 8));
+  const auto unsigned_sum = [header](auto /*vectors*/) {
+    return tar_checksum<std::uint8_t>(header);
+  };
   // Some old programs add signed bytes.
-  if (!stored || (!std::cmp_equal(*stored, tar_checksum<std::uint8_t>(header)) &&
+  if (!stored || (!std::cmp_equal(*stored, with_vectors(unsigned_sum)) &&
                   !std::cmp_equal(*stored, tar_checksum<std::int8_t>(header)))) {
     throw data_error("a tar header is corrupt, or this is no tar: its checksum does not match");
   }

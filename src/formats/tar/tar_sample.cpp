@@ -1,5 +1,7 @@
 #include "formats/tar/tar_sample.hpp"
 
+#include <utility>
+
 #include <fmt/format.h>
 
 #include <levada/base/error.hpp>
@@ -36,7 +38,7 @@ tar_sample::ending tar_sample::read(std::string_view bytes, std::uint64_t limit,
                                     std::uint64_t max_members) {
   size_ = 0;
   members_.clear();
-  has_link_ = lacks_member_ = false;
+  has_link_ = lacks_member_ = ends_at_entry_ = false;
   try {
     return read_entries(bytes, limit, max_members);
   } catch (const data_error&) {
@@ -47,9 +49,10 @@ tar_sample::ending tar_sample::read(std::string_view bytes, std::uint64_t limit,
 
 tar_sample::ending tar_sample::read_entries(std::string_view bytes, std::uint64_t limit,
                                             std::uint64_t max_members) {
+  bool has_entry = std::exchange(starts_with_entry_, false);
   for (std::uint64_t data_bytes = 0; size_ < bytes.size();) {
     const std::string_view rest = bytes.substr(size_);
-    if (!read_tar_entry(rest, entry_)) {
+    if (!std::exchange(has_entry, false) && !read_tar_entry(rest, entry_)) {
       return ending::cut;
     }
     const std::string_view name = entry_.name;
@@ -57,6 +60,7 @@ tar_sample::ending tar_sample::read_entries(std::string_view bytes, std::uint64_
     const bool in_a_sample = dot != std::string::npos;
     if (!members_.empty() &&
         (entry_.kind == tar_entry_kind::zeros || (in_a_sample && name.substr(0, dot) != key_))) {
+      ends_at_entry_ = true;
       return ending::sure;
     }
     lacks_member_ = in_a_sample;
@@ -73,7 +77,9 @@ tar_sample::ending tar_sample::read_entries(std::string_view bytes, std::uint64_
     lacks_member_ = false;
     size_ += entry_.stored_bytes();
     if (in_a_sample) {
-      key_ = name.substr(0, dot);
+      if (members_.empty()) {
+        key_ = name.substr(0, dot);
+      }
       members_.push_back({.field = std::string(name.substr(dot + 1)),
                           .data = rest.substr(entry_.header_bytes, entry_.size),
                           .kind = entry_.kind});

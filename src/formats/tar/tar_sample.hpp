@@ -34,6 +34,10 @@ class tar_sample {
   ending read(std::string_view bytes, std::uint64_t limit = UINT64_MAX,
               std::uint64_t max_members = UINT64_MAX);
 
+  /// Before the next `read`: its bytes start where the last sample has ended. That spares it the
+  /// header by which that end was found.
+  void go_on() noexcept { starts_with_entry_ = ends_at_entry_; }
+
   /// The bytes of the whole entries that were read.
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   [[nodiscard]] std::string_view key() const noexcept { return key_; }
@@ -52,6 +56,8 @@ class tar_sample {
   ending read_entries(std::string_view bytes, std::uint64_t limit, std::uint64_t max_members);
 
   tar_entry entry_;
+  bool ends_at_entry_ = false;  // `entry_` follows the sample.
+  bool starts_with_entry_ = false;
   std::size_t size_ = 0;
   std::string key_;
   std::vector<tar_member> members_;
@@ -64,6 +70,9 @@ class tar_sample {
 template <class Visit>
 void visit_tar_samples(std::string_view split, tar_sample& sample, Visit visit) {
   for (std::size_t start = 0; start < split.size(); start += sample.size()) {
+    if (start != 0) {
+      sample.go_on();
+    }
     sample.read(split.substr(start));
     if (sample.size() == 0) {
       return;

@@ -32,6 +32,36 @@ inline const char* skip_unknown_field(std::string_view rest) {
   return fields.data().data();
 }
 
+/// Takes a message or a string off the front of `rest`, if it has this number.
+[[gnu::always_inline]] inline bool take_field(std::string_view& rest, unsigned number,
+                                              std::string_view& bytes) {
+  if (rest.size() < 2 || static_cast<unsigned char>(rest[0]) != ((number << 3U) | 2U)) {
+    return false;
+  }
+  const char* const end = rest.data() + rest.size();
+  const char* at = rest.data() + 1;
+  std::uint64_t size = static_cast<unsigned char>(*at++);
+  if (size >= 0x80 && at != end && static_cast<unsigned char>(*at) < 0x80) {
+    size += (std::uint64_t{static_cast<unsigned char>(*at++)} - 1) << 7U;
+  } else if (size >= 0x80) {
+    const char* digits = at - 1;
+    size = protozero::decode_varint(&digits, end);
+    at = digits;
+  }
+  if (size > static_cast<std::uint64_t>(end - at)) {
+    return false;
+  }
+  bytes = {at, size};
+  rest = {at + size, end};
+  return true;
+}
+
+/// The same for a field that must be all of `message`.
+[[gnu::always_inline]] inline bool is_only_field(std::string_view message, unsigned number,
+                                                 std::string_view& bytes) {
+  return take_field(message, number, bytes) && message.empty();
+}
+
 /// Visits the number and the bytes of each field up to `highest`, which are all messages or
 /// strings. Gives whether there are others.
 template <class Visit>

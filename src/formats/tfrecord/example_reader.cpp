@@ -96,33 +96,126 @@ void append_bytes_list(const field& column, std::string_view list, column_writer
 }  // namespace
 
 example_reader::example_reader(const named_columns& columns)
-    : columns_(columns), builder_(columns.layout()), from_steps_(columns.layout().size()) {}
+    : columns_(columns),
+      builder_(columns.layout()),
+      from_steps_(columns.layout().size()),
+      numbers_(columns.layout().size()) {}
 
 record example_reader::read(std::string_view payload) {
   builder_.reset();
   try {
-    visit_example(payload, [this](std::string_view name, std::string_view message, bool steps) {
-      const std::optional<std::size_t> index = columns_.find(name);
-      if (!index) {
-        return;
-      }
-      if (builder_.is_set(*index)) {
-        if (from_steps_[*index] != steps) {
-          throw data_error(fmt::format(
-              "column {} is both a feature and a feature list; leave it out with {}, or set {}",
-              quoted_excerpt(name), the_option("columns"), the_option("raw")));
-        }
-        builder_.unset(*index);  // In a protobuf map, the last entry counts.
-      }
-      from_steps_[*index] = steps;
-      steps ? read_steps(*index, message) : read_feature(*index, parse_feature(message));
-    });
+    if (!read_usual(payload)) {
+      builder_.reset();
+      read_any(payload);
+    }
   } catch (const protozero::exception&) {
     throw data_error(fmt::format(
         "the payload is neither a tf.train.Example nor a SequenceExample; {} gives its bytes",
         the_option("raw")));
   }
   return builder_.finish();
+}
+
+/// For an Example as TensorFlow writes it, with each field once and in order. False for any other.
+bool example_reader::read_usual(std::string_view payload) {
+  std::string_view entries;
+  if (!is_only_field(payload, 1, entries)) {
+    return false;
+  }
+  for (std::size_t place = 0; !entries.empty(); ++place) {
+    std::string_view entry;
+    std::string_view name;
+    std::string_view message;
+    if (!take_field(entries, 1, entry) || !take_field(entry, 1, name) ||
+        !is_only_field(entry, 2, message)) {
+      return false;
+    }
+    if (place == known_.size() || known_[place].name != name) [[unlikely]] {
+      learn(place, name);
+    }
+    const known_feature& known = known_[place];
+    if (!known.index) {
+      continue;
+    }
+    if (builder_.is_set(*known.index)) {
+      return false;
+    }
+    if (std::string_view list, values;
+        known.kind == feature_kind::none ||
+        !is_only_field(message, static_cast<unsigned>(known.kind), list) ||
+        !is_only_field(list, 1, values) || !set_usual(known, values)) {
+      read_feature(*known.index, parse_feature(message));
+    }
+  }
+  return true;
+}
+
+void example_reader::learn(std::size_t place, std::string_view name) {
+  const std::optional<std::size_t> index = columns_.find(name);
+  known_feature& known = place == known_.size() ? known_.emplace_back() : known_[place];
+  known.name = name;
+  known.index = index;
+  known.kind = feature_kind::none;
+  if (!index) {
+    return;
+  }
+  const column_type& type = builder_.layout().fields()[*index].type();
+  known.is_list = type.depth() == 1;
+  for (const feature_kind kind :
+       {feature_kind::bytes, feature_kind::floats, feature_kind::integers}) {
+    if (type.element() == natural_type(kind) && type.depth() <= 1 && type.shape().empty()) {
+      known.kind = kind;
+    }
+  }
+}
+
+/// `values` is one string, or packed numbers. False leaves them to `read_feature`.
+inline bool example_reader::set_usual(const known_feature& known, std::string_view values) {
+  const std::size_t index = *known.index;
+  if (known.kind == feature_kind::bytes) {
+    known.is_list ? builder_.set_list_of_one(index, values) : builder_.set_view(index, values);
+    return true;
+  }
+  if (known.kind == feature_kind::floats) {
+    const bool fits =
+        (known.is_list ? values.size() % sizeof(float) : values.size() - sizeof(float)) == 0;
+    if (fits) {
+      builder_.set_view(index, values);
+    }
+    return fits;
+  }
+  const char* at = values.data();
+  const char* const end = at + values.size();
+  const auto first = static_cast<std::int64_t>(at == end ? 0 : protozero::decode_varint(&at, end));
+  if (values.empty() || at != end) {
+    return false;
+  }
+  if (known.is_list) {
+    numbers_[index] = first;
+    builder_.set_view(index, {array_at<char>(&numbers_[index]), sizeof(first)});
+  } else {
+    builder_.set_number(index, first);
+  }
+  return true;
+}
+
+void example_reader::read_any(std::string_view payload) {
+  visit_example(payload, [this](std::string_view name, std::string_view message, bool steps) {
+    const std::optional<std::size_t> index = columns_.find(name);
+    if (!index) {
+      return;
+    }
+    if (builder_.is_set(*index)) {
+      if (from_steps_[*index] != steps) {
+        throw data_error(fmt::format(
+            "column {} is both a feature and a feature list; leave it out with {}, or set {}",
+            quoted_excerpt(name), the_option("columns"), the_option("raw")));
+      }
+      builder_.unset(*index);  // In a protobuf map, the last entry counts.
+    }
+    from_steps_[*index] = steps;
+    steps ? read_steps(*index, message) : read_feature(*index, parse_feature(message));
+  });
 }
 
 void example_reader::read_feature(std::size_t index, example_feature feature) {

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -21,6 +23,19 @@ class example_reader {
   record read(std::string_view payload);
 
  private:
+  /// What was found at one place in the latest example.
+  struct known_feature {
+    std::string name;
+    std::optional<std::size_t> index;
+    /// With `none`, its column has none of the usual types.
+    feature_kind kind = feature_kind::none;
+    bool is_list = false;
+  };
+
+  bool read_usual(std::string_view payload);
+  void read_any(std::string_view payload);
+  void learn(std::size_t place, std::string_view name);
+  bool set_usual(const known_feature& known, std::string_view values);
   void read_feature(std::size_t index, example_feature feature);
   void read_steps(std::size_t index, std::string_view message);
   bool read_single(std::size_t index, example_feature feature);
@@ -28,7 +43,9 @@ class example_reader {
 
   const named_columns& columns_;
   record_builder builder_;
-  std::vector<bool> from_steps_;  // For each column that is set.
+  std::vector<bool> from_steps_;       // For each column that is set.
+  std::vector<std::int64_t> numbers_;  // For each column that is a list of one.
+  std::vector<known_feature> known_;
 };
 
 /// Notes the features of `payload`, unless it is not an example.

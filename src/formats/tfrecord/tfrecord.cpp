@@ -17,7 +17,8 @@ constexpr std::size_t tfrecord_head = 12;
 constexpr std::size_t tfrecord_framing = 16;
 
 bool has_valid_length(std::string_view start) {
-  return masked_crc32c(start.substr(0, 8)) == little_endian<std::uint32_t>(start.data() + 8);
+  return masked_crc32c(little_endian<std::uint64_t>(start.data())) ==
+         little_endian<std::uint32_t>(start.data() + 8);
 }
 
 /// Visits the offset and the payload of each record. Its checksum follows the payload.

@@ -38,19 +38,25 @@ class record_builder {
     } else {
       fields_[index].view = {field_state::plain, detail::array_at<std::byte>(bytes.data()),
                              bytes.size()};
-      fields_[index].writing = false;
+      fields_[index].source = field_source::view;
     }
     state(index) = std::byte{1};
   }
 
-  /// The same for bytes that do not last.
+  /// Sets a field that is a list of strings to one string, which must last until `finish`.
+  void set_list_of_one(std::size_t index, std::string_view string) noexcept {
+    set_view(index, string);
+    fields_[index].source = field_source::list_of_one;
+  }
+
+  /// The same as `set_view`, for bytes that do not last.
   void set_copy(std::size_t index, std::string_view bytes);
 
   /// The writer for a field of any type but a single number. It is empty at the first call for a
   /// record, and later calls continue. Level 0 is the field itself, and `finish` closes that list
   /// if the caller has not. It throws `data_error` if the elements do not fill the field's shape.
   column_writer& write(std::size_t index) {
-    if (!is_set(index) || !fields_[index].writing) {
+    if (!is_set(index) || fields_[index].source != field_source::writer) {
       start_writing(index);
     }
     return *fields_[index].writer;
@@ -70,9 +76,11 @@ class record_builder {
   void reset() noexcept;
 
  private:
+  enum class field_source : unsigned char { view, writer, list_of_one };
+
   struct pending_field {
     field_view view;
-    bool writing = false;
+    field_source source = field_source::view;
     std::unique_ptr<column_writer> writer;
     byte_vector scratch;
   };
