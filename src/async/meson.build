@@ -2,6 +2,7 @@ sources = files(
   'all.cpp',
   'event.cpp',
   'executor.cpp',
+  'fiber.cpp',
   'fiber_group.cpp',
   'generator.cpp',
   'mutex.cpp',

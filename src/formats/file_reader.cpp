@@ -43,6 +43,7 @@ reader<record> reader_of_files(const std::shared_ptr<file_list>& files, const fi
     made.size = [source = opener.planned] { return source->size(); };
     made.indexed = true;
   }
+  made.only_reads_files = !files->has_pipe() && traits.elements == nullptr;
   if (files->has_pipe()) {
     made.live = made.waits = true;
     made.refusal = "a pipe cannot be read again";

@@ -1,6 +1,7 @@
 #include <levada/async/race.hpp>
 #include <levada/reader/detail/context.hpp>
 
+#include "reader/processor_time.hpp"
 #include "reader/retry_tally.hpp"
 
 namespace levada::detail {
@@ -26,6 +27,7 @@ stream_context::stream_context(natural memory_limit, drain_channel ends)
     : gate(own_gate_.emplace()),
       memory(own_memory_.emplace(memory_limit)),
       retries(std::make_shared<retry_tally>()),
+      time(std::make_shared<processor_time>()),
       drain_(std::move(ends.first)),
       drained_(std::move(ends.second)) {}
 
@@ -35,8 +37,13 @@ stream_context::stream_context(stream_context& outer, drain_channel ends)
       memory(outer.memory),
       trace(outer.trace),
       retries(outer.retries),
+      time(outer.time),
       drain_(std::move(ends.first)),
       drained_(std::move(ends.second)) {}
+
+std::shared_ptr<time_account> stream_context::new_activity(natural width) const {
+  return std::make_shared<activity_time>(time, width);
+}
 
 void stream_context::drain() noexcept {
   draining_.store(true);

@@ -39,9 +39,14 @@ ordered_queue::ordered_queue(stream_context& context, entry_source& source,
       most_workers_(options.parallel == automatic ? context.executor->concurrency()
                                                   : options.parallel.value()),
       call_bytes_(largest_run_bytes(context.memory.limit() / most_workers_)),
+      work_time_(context.new_activity(options.widest)),
       worker_limit_(options.parallel == automatic ? 1 : most_workers_),
       memory_(context.memory),
-      fibers_(*context.executor) {}
+      fibers_(*context.executor) {
+  if (!options_.source_time) {
+    separate_source_time();
+  }
+}
 
 template <class Change>
 queue_entry* ordered_queue::change(Change apply) {
@@ -104,6 +109,10 @@ void ordered_queue::allow_bytes(std::uint64_t most_bytes) {
   update([&] { options_.most_bytes = std::max(options_.most_bytes.value(), most_bytes); });
 }
 
+void ordered_queue::work_only_on_first(std::uint64_t count) {
+  update([&] { most_worked_ = count; });
+}
+
 void ordered_queue::count_look(std::size_t most_calls) {
   if (stage_counters* const counters = options_.counters) {
     update([&] {
@@ -129,6 +138,8 @@ ordered_queue::entry_list::iterator ordered_queue::next_finished() noexcept {
 // The source's side.
 
 task<void> ordered_queue::feed() {
+  fiber& self = co_await this_fiber();
+  self.charge_time_to(options_.source_time);
   queue_entry* claimed = nullptr;
   try {
     std::uint64_t free = 0;
@@ -188,7 +199,8 @@ std::uint64_t ordered_queue::room() const noexcept {
       entries_.empty() && (consumer_waits_ || (options_.keeps_one && window != 0));
   const std::uint64_t held = memory_.bytes() - source_bytes_;
   // Few entries wait for a worker, because the size of their results is only a guess.
-  if (entries_.size() >= options_.most_entries || waiting_.size() > most_workers_ ||
+  if (entries_.size() >= options_.most_entries ||
+      (most_worked_ == automatic && waiting_.size() > most_workers_) ||
       held >= options_.most_bytes) {
     return needs_one ? 1 : 0;
   }
@@ -230,9 +242,9 @@ queue_entry* ordered_queue::claim_work() noexcept {
     return nullptr;
   }
   // `insert_after` may have added more entries than the queue is to work ahead.
-  if (const auto most = static_cast<std::ptrdiff_t>(options_.most_entries.value());
-      entries_.size() > options_.most_entries &&
-      std::none_of(entries_.begin(), entries_.begin() + most, is_it)) {
+  if (const std::uint64_t most = std::min(options_.most_entries, most_worked_);
+      entries_.size() > most &&
+      std::none_of(entries_.begin(), entries_.begin() + static_cast<std::ptrdiff_t>(most), is_it)) {
     return nullptr;
   }
   reserve(*entry, growth);
@@ -242,6 +254,8 @@ queue_entry* ordered_queue::claim_work() noexcept {
 }
 
 task<void> ordered_queue::work(queue_entry* entry) {
+  fiber& self = co_await this_fiber();
+  self.charge_time_to(work_time_);
   try {
     while (entry != nullptr) {
       const time_point start = context_.executor->now();

@@ -86,6 +86,10 @@ struct queue_options {
   bool keeps_one = true;
   /// Null for a queue that statistics do not show.
   stage_counters* counters = nullptr;
+  /// How many calls of `work` it would run at once, if there were threads for them.
+  natural widest = automatic;
+  /// Where the source's time goes. By default it is an activity of its own.
+  std::shared_ptr<time_account> source_time = nullptr;
 };
 
 /// For one consumer, which must await `stop` before it destroys the queue or its source.
@@ -107,6 +111,12 @@ class ordered_queue : private monitor {
 
   /// Raises `most_bytes`. From the consumer.
   void allow_bytes(std::uint64_t most_bytes);
+
+  /// From the source: only the first `count` entries are worked on, and any number may wait behind.
+  void work_only_on_first(std::uint64_t count);
+
+  /// From the source: its time is an activity of its own from the next entry on.
+  void separate_source_time() { options_.source_time = context_.new_activity(1); }
 
   /// Notes for the statistics how full the queue is, and how many calls can run at once.
   void count_look(std::size_t most_calls);
@@ -146,6 +156,7 @@ class ordered_queue : private monitor {
   queue_options options_;
   std::size_t most_workers_;
   std::uint64_t call_bytes_;
+  std::shared_ptr<time_account> work_time_;
   bool started_ = false;
 
   // The monitor's lock guards these.
@@ -156,6 +167,7 @@ class ordered_queue : private monitor {
   std::uint64_t unfinished_count_ = 0;
   std::size_t workers_ = 0;
   std::size_t worker_limit_;
+  natural most_worked_ = automatic;
   memory_share memory_;
   std::uint64_t source_bytes_ = 0;
   std::uint64_t bytes_each_ = 1;  // For each of the latest finished entry's `count`.

@@ -185,7 +185,9 @@ class read_ahead_stage final : public stage, entry_source {
             .most_bytes = options.most_bytes,
             .parallel = options.parallel,
             .ordered = options.ordered,
-            .counters = how.counters};
+            .counters = how.counters,
+            .widest = options.parallel,
+            .source_time = options.input_time};
   }
 
   // The consumer's side.

@@ -121,6 +121,10 @@ std::string stream_stats::to_string() const {
     table += fmt::format("The bottleneck is {} (row {}): {}.\n", stages[bottleneck].name,
                          bottleneck + 1, advice);
   }
+  if (usable_cores != 0) {
+    table += fmt::format("The chain can keep about {:.{}f} cores busy.\n", usable_cores,
+                         usable_cores < 10 ? 1 : 0);
+  }
   if (retries != 0) {
     table += fmt::format("Requests to the storage that had to be repeated: {}.\n", retries);
   }

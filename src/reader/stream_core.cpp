@@ -11,6 +11,7 @@
 #include <levada/reader/stream_core.hpp>
 
 #include "reader/counters.hpp"
+#include "reader/processor_time.hpp"
 #include "reader/retry_tally.hpp"
 
 namespace levada::detail {
@@ -29,17 +30,19 @@ class stream_core::driver {
 
   static task<void> drive(std::shared_ptr<driver> self) {
     std::unique_ptr<stage> root;
+    detail::fiber& own = co_await this_fiber();
+    self->begin_pull(own);
     try {
       const bool prepared = co_await prepare_chain(self->how);
       if (prepared) {
         self->check_late_resume();
         root = open_stage(self->how);
-        co_await self->serve(*root);
+        co_await self->serve(*root, own);
       }
     } catch (...) {
       self->final_failure = cause_of(std::current_exception());
     }
-    const detail::fiber& own = co_await this_fiber();
+    self->end_pull(own);
     self->was_cancelled = own.cancel_requested() && holds<cancelled>(self->final_failure);
     self->over.store(true);
     self->delivered.set();
@@ -103,7 +106,13 @@ class stream_core::driver {
   std::unique_ptr<stream_context> own_context;
   std::unique_ptr<stage_counters> own_counters;
   opening how;
+  std::optional<pull_timer> own_time;  // Not in a nested stream, whose pulls are the outer one's.
   counter consumer_busy;
+  /// The consumer is on a thread of its own.
+  std::atomic<bool> consumer_is_far{false};
+  // These two are the consumer's.
+  stopwatch consumer_laps;
+  std::optional<time_point> consumer_start;
   /// A checkpoint that can be checked only once the files are listed. Until it has passed, it is
   /// also the stream's own.
   std::optional<levada::checkpoint> late_resume;
@@ -132,7 +141,19 @@ class stream_core::driver {
   }
 
  private:
-  task<void> serve(stage& root) {
+  void begin_pull(detail::fiber& own) noexcept {
+    if (own_time) {
+      own_time->begin(own);
+    }
+  }
+
+  void end_pull(detail::fiber& own) noexcept {
+    if (own_time) {
+      own_time->end(own);
+    }
+  }
+
+  task<void> serve(stage& root, detail::fiber& own) {
     executor& clock = *how.context->executor;
     // A live source gives up only what was asked for. Otherwise the stages set their own pace.
     const std::size_t demand = how.recipe->live ? 1 : clock.longest_run();
@@ -145,7 +166,7 @@ class stream_core::driver {
     if (on_start) {
       on_start(where());
     }
-    for (stopwatch consumer;;) {
+    for (bool takes_more = false;;) {
       const bool more = co_await root.fill(demand);
       if (!more) {
         co_return;
@@ -153,19 +174,50 @@ class stream_core::driver {
       result.start = where();
       weights = root.weights();
       root.ready().move_to(result.elements, root.ready().size());
+      std::size_t runs = 1;
+      std::exception_ptr failure;
+      if (takes_more) {
+        failure = co_await add_runs(root, demand, runs);
+      }
       if ((how.recipe->stepwise || on_start) && how.tracking) {
         result.end = where();
       }
-      const bool timed = consumer.times_next();
-      const time_point handed_over = timed ? clock.now() : time_point();
+      const bool may_take_more = how.recipe->only_reads_files && !on_start &&
+                                 consumer_is_far.load(std::memory_order_relaxed);
+      const time_point handed_over = may_take_more ? clock.now() : time_point();
+      end_pull(own);
       has_result.store(true, std::memory_order_release);
       delivered.set();
       co_await requested.wait("its stream's next()");
-      if (timed) {
-        consumer_busy.add(consumer.record(clock.now() - handed_over));
+      begin_pull(own);
+      if (failure) {
+        std::rethrow_exception(failure);
       }
+      takes_more = may_take_more && (clock.now() - handed_over) / runs < quick_use_of_a_run;
     }
   }
+
+  /// Waking a plain thread costs as much as a run, so one that comes back at once is given several.
+  /// Gives the failure that follows them, if there is one.
+  task<std::exception_ptr> add_runs(stage& root, std::size_t demand, std::size_t& runs) {
+    executor& clock = *how.context->executor;
+    const time_point deadline = clock.now() + longest_wait_for_runs;
+    const std::uint64_t most_bytes = 4 * largest_run_bytes(how.context->memory.limit());
+    std::uint64_t bytes = result.elements.bytes();
+    try {
+      for (bool more = true; more && bytes < most_bytes && clock.now() < deadline; ++runs) {
+        more = co_await root.fill(demand);
+        bytes += root.ready().bytes();
+        root.ready().move_to(result.elements, root.ready().size());
+      }
+    } catch (...) {
+      co_return std::current_exception();
+    }
+    co_return nullptr;
+  }
+
+  static constexpr std::chrono::microseconds quick_use_of_a_run{200};
+  static constexpr std::chrono::milliseconds longest_wait_for_runs{1};
 
   spin_lock fiber_lock_;  // Orders the start of the chain and the drop of its stream.
   bool dropped_ = false;
@@ -217,6 +269,7 @@ stream_core::handle stream_core::open(shared_recipe recipe, const open_options& 
   how.weights = how.from.weights;
 
   auto chain = std::make_shared<driver>(how);
+  chain->own_time.emplace(context->time);
   chain->own_context = std::move(context);
   chain->own_counters = std::move(counters);
   if (checks_late) {
@@ -309,8 +362,21 @@ void stream_core::accept() noexcept {
   }
 }
 
+void stream_core::consumer_rests(executor& clock) noexcept {
+  if (const std::optional<time_point> start = std::exchange(driver_->consumer_start, {})) {
+    const duration lap = std::max(clock.now() - *start, duration::zero());
+    driver_->consumer_busy.add(driver_->consumer_laps.record(lap));
+  }
+}
+
+void stream_core::consumer_works(executor& clock) noexcept {
+  const bool is_timed = !ready_.empty() && driver_->consumer_laps.times_next();
+  driver_->consumer_start = is_timed ? std::optional(clock.now()) : std::nullopt;
+}
+
 task<bool> stream_core::refill() {
   const turn mine(*this);
+  driver_->consumer_is_far.store(true, std::memory_order_relaxed);
   co_return co_await refill_in_turn();
 }
 
@@ -334,12 +400,14 @@ task<void> stream_core::consume(const std::function<task<bool>(run&)>& take) {
 }
 
 task<bool> stream_core::refill_in_turn() {
-  co_await yield_point(32);
   fiber& self = co_await this_fiber();
+  consumer_rests(self.executor());
+  co_await yield_point(32);
   if (event* const result = ready_.empty() ? request(self) : nullptr) {
     co_await result->wait("a stream's next element");
     accept();
   }
+  consumer_works(self.executor());
   co_return has_element();
 }
 
@@ -420,6 +488,14 @@ stream_stats stream_core::stats() const {
   stats.peak_bytes = driver_->how.context->memory.peak();
   stats.memory_limit = driver_->how.context->memory.limit();
   stats.retries = driver_->how.context->retries->total();
+  if (driver_->own_time) {
+    // The chain's own task runs within `next()`, so it and the consumer take turns.
+    const processor_time& time = *driver_->how.context->time;
+    const duration consumer = driver_->consumer_busy.time();
+    const std::chrono::duration<double> serial =
+        std::max(duration(time.longest.load()), driver_->own_time->total() + consumer);
+    stats.usable_cores = serial.count() == 0 ? 0 : (duration(time.all.load()) + consumer) / serial;
+  }
   return stats;
 }
 

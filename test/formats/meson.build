@@ -37,6 +37,7 @@ sources = files(
   'summary_test.cpp',
   'tar_test.cpp',
   'tfrecord_test.cpp',
+  'working_ahead_test.cpp',
   'tables/csv_cells_test.cpp',
   'packed/codec_test.cpp',
   'packed/packed_files.cpp',

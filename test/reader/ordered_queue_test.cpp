@@ -130,6 +130,20 @@ LEVADA_SIMULATED_TEST(each_bound_stops_the_source_until_the_consumer_makes_room)
   }
 }
 
+LEVADA_SIMULATED_TEST(entries_far_from_the_front_can_be_left_waiting) {
+  const fiber& self = co_await this_fiber();
+  digit_source source("1111111111", {.parallel = 8}, self.executor());
+  source.growth = 1000;
+  source.queue->work_only_on_first(3);
+  co_await levada::sleep_for(milliseconds(10));
+  BOOST_TEST(source.made == 10U);
+  BOOST_TEST(source.context.memory.taken() == (10U * 100) + (3 * 1000));
+  const std::string taken = co_await source.take();
+  co_await source.queue->stop();
+  BOOST_TEST(taken.size() == 10U);
+  BOOST_TEST(source.most_running == 3);
+}
+
 LEVADA_SIMULATED_TEST(results_are_reserved_before_they_are_made) {
   const fiber& self = co_await this_fiber();
   digit_source source("55555555", {.parallel = 8}, self.executor(), 100'000);

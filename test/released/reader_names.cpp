@@ -38,6 +38,7 @@ levada::task<void> streams(number_reader source, levada::sender<number> tx,
   use(stats.advice, stats.peak_bytes, stats.to_string(), stage.name, stage.elements, stage.errors,
       stage.busy, stage.starved, stage.blocked, stage.parallel, stage.queue_fill);
   std::cout << stats;
+  are<double>(stats.usable_cores);
 
   are<levada::task<std::vector<number>>>(levada::collect(source), levada::collect(open),
                                          levada::collect(source.open()));

@@ -1,5 +1,7 @@
 #include <boost/json.hpp>
 
+#include <levada/async/detail/fiber_group.hpp>
+
 #include "stages/stages_test.hpp"
 
 namespace levada::test {
@@ -22,6 +24,38 @@ task<stream_stats> stats_of_pass(number_reader source, int consumer_milliseconds
     co_await after_a_delay(0, consumer_milliseconds);
   }
   co_return opened.stats();
+}
+
+/// A simulation whose clock also moves when a task says that it has computed.
+class computing_executor final : public detail::executor {
+ public:
+  explicit computing_executor(detail::executor& inner) noexcept : inner_(inner) {}
+
+  void compute(int milliseconds) noexcept { computed_ += std::chrono::milliseconds(milliseconds); }
+
+  void post(detail::job& work) noexcept override { inner_.post(work); }
+  void offload(detail::job& work) override { inner_.offload(work); }
+  time_point now() noexcept override { return inner_.now() + computed_; }
+  void start_timer(detail::timer& entry) noexcept override { inner_.start_timer(entry); }
+  void stop_timer(detail::timer& entry) noexcept override { inner_.stop_timer(entry); }
+  [[nodiscard]] std::size_t concurrency() const noexcept override { return 2; }
+  detail::service& find_service(detail::service_slot slot) override {
+    return inner_.find_service(slot);
+  }
+
+ private:
+  detail::executor& inner_;
+  duration computed_{};
+};
+
+task<void> note_usable_cores(number_reader source, computing_executor& clock,
+                             int consumer_milliseconds, double& cores) {
+  stream<std::int64_t> opened = source.open();
+  while (const std::optional<std::int64_t> element = co_await opened.next()) {
+    clock.compute(consumer_milliseconds);
+  }
+  cores = opened.stats().usable_cores;
+  co_await opened.close();
 }
 
 }  // namespace
@@ -77,6 +111,42 @@ LEVADA_SIMULATED_TEST(the_time_of_many_cheap_calls_is_estimated_from_some) {
   co_await read_some(opened, automatic);
   const auto estimate = opened.stats().stages[1].busy / std::chrono::microseconds(1);
   BOOST_TEST(std::abs(estimate - 400) < 60);
+}
+
+LEVADA_SIMULATED_TEST(the_usable_cores_are_all_the_work_over_its_longest_serial_part) {
+  const detail::fiber& self = co_await detail::this_fiber();
+  computing_executor clock(self.executor());
+  const auto work = [&clock](int milliseconds, natural parallel = 1) {
+    const auto compute = [&clock, milliseconds](std::int64_t value) {
+      clock.compute(milliseconds);
+      return value;
+    };
+    return levada::map(compute, {.parallel = parallel});
+  };
+  const number_reader source = levada::range(40);
+  const auto lane = [&](std::int64_t /*index*/) { return levada::range(2) | work(3); };
+  const std::vector<std::tuple<number_reader, int, double>> chains = {
+      {source | work(5) | work(5), 5, 1},
+      {source | work(5) | levada::prefetch(2), 5, 2},
+      {source | work(1) | work(19, automatic), 0, 20},
+      {source | work(1) | work(19, 4), 0, 20 / (19 / 4.0)},
+      {source | work(16, automatic) | work(1), 3, 5},
+      {source | levada::interleave(lane, {.cycle = 5}), 0, 5}};
+  for (const auto& [chain, consumer_milliseconds, wanted] : chains) {
+    double cores = 0;
+    std::vector<task<void>> pass;
+    pass.push_back(note_usable_cores(chain, clock, consumer_milliseconds, cores));
+    detail::fiber_group group(clock);
+    co_await group.run(std::move(pass), {});
+    co_await levada::sleep_for(std::chrono::seconds(1));  // The chain's own task ends.
+    BOOST_TEST(std::abs(cores - wanted) < 0.01, cores << " must be " << wanted);
+  }
+}
+
+LEVADA_SIMULATED_TEST(waiting_takes_no_core) {
+  const stream_stats stats = co_await stats_of_pass(levada::range(10) | delay_of(5, 4), 1);
+  BOOST_TEST(stats.usable_cores == 1);
+  BOOST_TEST(says(stats.to_string(), "The chain can keep about 1.0 cores busy."));
 }
 
 LEVADA_SIMULATED_TEST(the_trace_shows_each_stage) {

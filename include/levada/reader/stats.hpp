@@ -39,8 +39,12 @@ struct stream_stats {
   /// The requests that its storages have repeated since it began to read them, also for any other
   /// stream that shares them.
   std::uint64_t retries = 0;
+  /// The most cores that the chain could keep busy, however many the runtime has: the time of all
+  /// its work, over that of the busiest part which cannot run in parallel. The consumer's loop
+  /// counts as such work. It is 0 until some time has been measured.
+  double usable_cores = 0;
 
-  /// A table, and a line that names the bottleneck.
+  /// A table, and lines that name the bottleneck and the usable cores.
   [[nodiscard]] std::string to_string() const;
 };
 

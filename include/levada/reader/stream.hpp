@@ -26,12 +26,14 @@ class next_case final : public event_case {
     if (waits_) {
       core_->accept();
     }
+    core_->consumer_works(*clock_);
     return detail::take_next<T>(*core_);
   }
 
  private:
   event* begin(fiber& self) override {
     turn_.emplace(*core_);
+    core_->consumer_rests(*(clock_ = &self.executor()));
     event* const result = core_->ready().empty() ? core_->request(self) : nullptr;
     waits_ = result != nullptr;
     return result;
@@ -39,6 +41,7 @@ class next_case final : public event_case {
 
   stream_core* core_;
   std::optional<stream_core::turn> turn_;
+  executor* clock_ = nullptr;
   bool waits_ = false;
 };
 
@@ -59,6 +62,7 @@ class [[nodiscard]] next_awaiter : public awaiter<next_awaiter<T>> {
     if (self.cancel_requested()) {
       throw_cancelled();
     }
+    core_->consumer_rests(*(clock_ = &self.executor()));
     if (!core_->ready().empty()) {
       return self.spend();
     }
@@ -72,9 +76,12 @@ class [[nodiscard]] next_awaiter : public awaiter<next_awaiter<T>> {
   [[gnu::always_inline]] std::optional<T> await_resume() {
     stream_core::turn mine = std::move(*turn_);
     mine.brief = at_once_;
-    if (wait_) [[unlikely]] {
-      wait_->await_resume();
-      core_->accept();
+    if (!at_once_) [[unlikely]] {
+      if (wait_) {
+        wait_->await_resume();
+        core_->accept();
+      }
+      core_->consumer_works(*clock_);
     }
     return detail::take_next<T>(*core_);
   }
@@ -87,6 +94,7 @@ class [[nodiscard]] next_awaiter : public awaiter<next_awaiter<T>> {
   stream_core* core_;
   std::source_location where_;
   bool at_once_ = false;
+  executor* clock_ = nullptr;
   std::optional<stream_core::turn> turn_;
   std::optional<event::wait_awaiter> wait_;
 };

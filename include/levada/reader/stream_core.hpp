@@ -96,7 +96,12 @@ class stream_core {
     return !ready_.empty();
   }
 
-  /// All of the above, for a consumer that takes whole runs.
+  /// For the statistics: the consumer stops its own work to wait or to yield, and takes it up
+  /// again.
+  void consumer_rests(executor& clock) noexcept;
+  void consumer_works(executor& clock) noexcept;
+
+  /// All of the above, for a consumer that takes whole runs to a thread of its own.
   task<bool> refill();
 
   /// Hands each run to `take`, which consumes from it and gives false to stop. Then closes the

@@ -15,9 +15,13 @@
 namespace levada::detail {
 namespace {
 
-constexpr std::size_t most_scans_at_once = 8;
 constexpr std::size_t most_openings_at_once = 64;
 constexpr std::uint64_t most_scanned_ahead = std::uint64_t{128} << 20U;
+
+/// One for each thread, and some in any case to overlap their waits.
+std::size_t scans_at_once(const executor& runner) noexcept {
+  return std::clamp<std::size_t>(runner.concurrency(), 8, most_openings_at_once);
+}
 
 /// Each part of a row is a read of its own.
 constexpr std::uint64_t most_row_parts = std::uint64_t{1} << 20U;
@@ -222,8 +226,9 @@ task<std::vector<indexed_file>> scan_files(const file_source& source, scan_depth
   // These scans read only the start of each file.
   const bool only_waits =
       source.list()->is_distant() && (depth == scan_depth::header || source.traits().whole_file);
+  const fiber& self = co_await this_fiber();
   const std::size_t at_once =
-      only_waits ? source.list()->store()->limits().requests : most_scans_at_once;
+      only_waits ? source.list()->store()->limits().requests : scans_at_once(self.executor());
   co_await for_each_number(files.size(), std::clamp<std::size_t>(at_once, 1, most_openings_at_once),
                            scan);
   co_return files;
@@ -364,7 +369,7 @@ task<std::vector<planned_file>> plan_by_index(file_source& source, stream_contex
   scan_means means{stream != nullptr ? stream->gate : always_open, source.settings()};
   if (stream != nullptr) {
     means.settings.ahead_bytes = std::min(stream->memory.limit() / 4, most_scanned_ahead) /
-                                 std::min(source.files().size(), most_scans_at_once);
+                                 std::min(source.files().size(), scans_at_once(*stream->executor));
   }
   std::vector<indexed_file> files = co_await index_files(source, means);
   std::vector<planned_file> planned;

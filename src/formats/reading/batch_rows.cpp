@@ -1,6 +1,7 @@
 #include "formats/reading/batch_rows.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <span>
 #include <vector>
 
@@ -9,8 +10,8 @@ namespace {
 
 struct referred_columns {
   std::shared_ptr<const record_batch> columns;
-  std::size_t end;  // Of the rows that are referred to.
-  std::size_t references;
+  std::size_t end;                      // Of the rows that are referred to.
+  std::atomic<std::size_t> references;  // Batches of its rows may be gathered on several threads.
   std::size_t row_bytes;
 };
 
@@ -39,8 +40,7 @@ void for_each_stretch(std::span<const row_reference> rows, Visit visit) {
 void release_rows(void* first, std::size_t count) noexcept {
   for_each_stretch({static_cast<const row_reference*>(first), count},
                    [](row_reference start, std::size_t length) {
-                     start.block->references -= length;
-                     if (start.block->references == 0) {
+                     if ((start.block->references -= length) == 0) {
                        delete start.block;
                      }
                    });

@@ -61,6 +61,7 @@ feed_starter::feed_starter(const opening& how, file_source& source)
   settings_.ahead_bytes = std::min(share, std::uint64_t{128} << 20U);
 
   options_.columns = how.recipe->type == &row_references;
+  options_.reading_time = context_.new_activity(std::max<std::uint64_t>(lanes_, 1));
   options_.drainable = how.drainable;
   options_.plain_bytes = ((2 * threads_ / lanes_) + 2) * settings_.block_bytes;
   if (lanes_ < std::min<std::uint64_t>(threads_, source.files().size())) {

@@ -72,7 +72,8 @@ file_feed::file_feed(stream_context& context, file_source& source, const file_en
       queue_(context, *this,
              {.most_bytes = options_.plain_bytes,
               .parallel = context.executor->concurrency(),
-              .keeps_one = false}) {
+              .keeps_one = false,
+              .source_time = options_.reading_time}) {
   queue_.start();
 }
 
@@ -150,6 +151,10 @@ std::unique_ptr<file_feed::split_entry> file_feed::make_entry() {
 std::unique_ptr<file_feed::split_entry> file_feed::cut_split() {
   if (input_->compressed() && !std::exchange(knows_compression_, true)) {
     queue_.allow_bytes(options_.compressed_bytes);
+    queue_.separate_source_time();
+    // What is decompressed far ahead waits as bytes, since records would fall out of the cache.
+    // Each block makes two splits, as the record that spans two blocks is one of its own.
+    queue_.work_only_on_first(2 * options_.plain_bytes / settings_.block_bytes);
   }
   const format_pass pass(source_.traits().elements, context_.gate);
   if (source_.traits().text && !reader_->pass_header()) {

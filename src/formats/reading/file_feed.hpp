@@ -47,6 +47,8 @@ struct feed_options {
   std::uint64_t split_bytes = 0;
   /// What a record takes besides its values.
   std::uint64_t record_bytes = 0;
+  /// For reading plain files. A compressed one is read beside the others, and has its own.
+  std::shared_ptr<time_account> reading_time;
   std::function<void(std::uint64_t size)> on_open;
 };
 

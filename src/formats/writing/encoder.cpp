@@ -1,5 +1,7 @@
 #include "formats/writing/encoder.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "formats/writing/field_tree.hpp"
@@ -8,9 +10,11 @@
 
 namespace levada::detail {
 
-void record_encoder::append(const record& element, encoding_state& state, byte_vector& out) {
+void record_encoder::append(const record& element, std::string_view encoded, encoding_state& state,
+                            byte_vector& out) {
   if (adopted_ != element.schema()) [[unlikely]] {
     adopted_.reset();
+    has_own_order_ = false;
     for (const field& column : element.schema()) {
       if (column.type().element() == dtype::object) {
         refuse_column(column,
@@ -20,6 +24,11 @@ void record_encoder::append(const record& element, encoding_state& state, byte_v
     adopt(element.schema());
     adopted_ = element.schema();
   }
+  if (has_own_order_ && !encoded.empty()) {
+    out.append(encoded.data(), encoded.size());
+    ++state.records;
+    return;
+  }
   const std::size_t before = out.size();
   try {
     encode(element, state, out);
@@ -28,6 +37,10 @@ void record_encoder::append(const record& element, encoding_state& state, byte_v
     throw;
   }
   ++state.records;
+  if (!encoded.empty()) {
+    has_own_order_ = state.layout.empty() || std::ranges::equal(state.layout, element.schema(), {},
+                                                                &field::name, &field::name);
+  }
 }
 
 std::unique_ptr<record_encoder> make_encoder(const output_plan& plan) {

@@ -25,8 +25,10 @@ class record_encoder {
  public:
   virtual ~record_encoder() = default;
 
-  /// If it throws, it has appended nothing.
-  void append(const record& element, encoding_state& state, byte_vector& out);
+  /// If it throws, it has appended nothing. `encoded` is empty, or what another encoder has made of
+  /// the record after none but records of the same schema.
+  void append(const record& element, std::string_view encoded, encoding_state& state,
+              byte_vector& out);
 
   /// What stands before the first record of a file, once that is encoded. Only a spooled plan knows
   /// how many `records` the file has.
@@ -42,6 +44,7 @@ class record_encoder {
   virtual void encode(const record& element, encoding_state& state, byte_vector& out) = 0;
 
   std::optional<schema> adopted_;
+  bool has_own_order_ = false;  // It has written a record of that schema, with no column moved.
 };
 
 std::unique_ptr<record_encoder> make_lines_encoder();

@@ -74,7 +74,7 @@ std::unique_ptr<record_encoder> make_jsonl_encoder(const write_options& options)
 std::string to_json(const record& element) {
   detail::encoding_state state;
   detail::byte_vector line;
-  detail::jsonl_encoder(false, false).append(element, state, line);
+  detail::jsonl_encoder(false, false).append(element, {}, state, line);
   line.truncate(line.size() - 1);
   return std::string(detail::text_in(line));
 }

@@ -3,6 +3,7 @@ sources += files(
   'checkpoint_file.cpp',
   'compression.cpp',
   'csv_encoder.cpp',
+  'encode_ahead.cpp',
   'encoder.cpp',
   'field_tree.cpp',
   'file_assembler.cpp',

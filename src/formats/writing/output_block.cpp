@@ -8,9 +8,9 @@ block_cutter::block_cutter(const output_plan& plan, encoding_state start, bool w
       state_(std::move(start)),
       within_file_(within_file) {}
 
-bool block_cutter::add(const record& element) {
+bool block_cutter::add(const record& element, std::string_view encoded) {
   try {
-    encoder_->append(element, state_, bytes_);
+    encoder_->append(element, encoded, state_, bytes_);
   } catch (const data_error& cause) {
     plan_.refuse_record(state_.records + 1, cause);
   }

@@ -34,7 +34,8 @@ class block_cutter {
   block_cutter(const output_plan& plan, encoding_state start, bool within_file);
 
   /// Gives whether a block is due. If it throws, it has added nothing.
-  bool add(const record& element);
+  /// `encoded` is as for `record_encoder::append`.
+  bool add(const record& element, std::string_view encoded = {});
 
   [[nodiscard]] bool empty() const noexcept { return bytes_.empty(); }
 

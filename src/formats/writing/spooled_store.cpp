@@ -27,8 +27,11 @@ namespace {
 constexpr std::uint64_t most_gathered_bytes = std::uint64_t{32} << 20U;
 constexpr std::uint64_t bytes_per_partition = 256;
 
-/// Files that are published at once, mostly to overlap their syncs. Each takes two descriptors.
-constexpr std::size_t most_publishers = 8;
+/// Files that are published at once: one for each thread, and some in any case to overlap their
+/// syncs. Each takes two descriptors.
+std::size_t publishers_for(std::size_t threads) noexcept {
+  return std::clamp<std::size_t>(threads, 8, 64);
+}
 
 /// Makes the folders of `path` that come after its first `known` characters. It blocks.
 void make_folders_after(const std::string& path, std::size_t known) {
@@ -200,13 +203,13 @@ const record& spooled_store::content_of(const record& element) {
   return content_;
 }
 
-bool spooled_store::add(const record& element) {
+bool spooled_store::add(const record& element, std::string_view encoded) {
   std::size_t added = 0;
   try {
     latest_ = &partition_of(element);
     const std::size_t before = latest_->gathered.size();
     state_.encoding.last_key = latest_->last_key;
-    encoder_->append(content_of(element), state_.encoding, latest_->gathered);
+    encoder_->append(content_of(element), encoded, state_.encoding, latest_->gathered);
     added = latest_->gathered.size() - before;
   } catch (const data_error& cause) {
     plan_.refuse_record(state_.encoding.records + 1, cause);
@@ -308,6 +311,8 @@ task<void> spooled_store::publish_all() {
       parts.push_back(&part);
     }
   }
+  const fiber& self = co_await this_fiber();
+  const std::size_t most_publishers = publishers_for(self.executor().concurrency());
   // A group is held as columns, as pages and as compressed pages.
   const std::uint64_t affordable =
       plan_.batches ? memory_limit_ / 4 / std::max<std::uint64_t>(plan_.batches->group_bytes(), 1)

@@ -38,7 +38,7 @@ class spooled_store {
 
   /// Gives whether `store` must be called before the next record. If it throws, it has added
   /// nothing.
-  bool add(const record& element);
+  bool add(const record& element, std::string_view encoded = {});
   task<void> store(const stream_core* source);
 
   /// Publishes the files that are under way.

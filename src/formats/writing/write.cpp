@@ -1,4 +1,5 @@
-// One task encodes records into blocks, while another compresses and stores those that are ready.
+// One task cuts encoded records into blocks, while another compresses and stores those that are
+// ready.
 // A spooled write needs only one, since it stores nothing before a file's records are all there.
 
 #include <vector>
@@ -10,6 +11,7 @@
 #include <levada/formats/write.hpp>
 
 #include "formats/writing/block_store.hpp"
+#include "formats/writing/json_text.hpp"
 #include "formats/writing/spooled_store.hpp"
 #include "formats/writing/write_stream.hpp"
 
@@ -55,8 +57,8 @@ class block_feed {
 
  private:
   task<bool> feed(detail::run& ready) {
-    while (const record* const element = records_.take(ready)) {
-      if (cutter_.add(*element)) {
+    while (const encoded_record* const next = records_.take(ready)) {
+      if (cutter_.add(next->element, text_in(next->bytes))) {
         co_await send(cutter_.cut());
       }
     }
@@ -108,8 +110,8 @@ task<void> fill_store(block_store& store, write_source& records, stream_core& so
 task<void> fill_store(spooled_store& store, write_source& records, stream_core& source,
                       const output_plan& /*plan*/) {
   const std::function<task<bool>(run&)> take = [&](run& ready) -> task<bool> {
-    while (const record* const element = records.take(ready)) {
-      if (store.add(*element)) {
+    while (const encoded_record* const next = records.take(ready)) {
+      if (store.add(next->element, text_in(next->bytes))) {
         co_await store.store(&source);
       }
     }
@@ -157,6 +159,10 @@ task<write_summary> write_through(write_source records, output_plan plan, open_o
   try {
     co_await store.load_checkpoint();
     where.from = store.state().input;
+    const fiber& self = co_await this_fiber();
+    if (self.executor().concurrency() > 1) {
+      records.encode_ahead(plan);
+    }
     stream_core& source = records.open(where);
     co_await write_and_close(store, records, source, plan);
     if (report) {

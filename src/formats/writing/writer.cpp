@@ -59,8 +59,8 @@ class writer::state {
     open_options where;
     where.memory_limit = plan_.options.memory_limit;
     const std::function<task<bool>(detail::run&)> take = [&](detail::run& ready) -> task<bool> {
-      while (const record* const element = records.take(ready)) {
-        co_await write(*element);
+      while (const detail::encoded_record* const next = records.take(ready)) {
+        co_await write(next->element);
       }
       co_return true;
     };

@@ -20,11 +20,15 @@ void ring_driver::submit(std::span<io_request* const> requests) noexcept {
     return;
   }
   const std::size_t count = count_.load(std::memory_order_acquire);
-  for (std::size_t i = 0; i < count; ++i) {
-    if (rings_[i]->try_submit(requests)) {
+  // A thread goes back to the ring that it last got, so that busy threads each keep to their own.
+  thread_local std::size_t latest = 0;
+  for (std::size_t tried = 0, first = latest; tried < count; ++tried) {
+    latest = (first + tried) % count;
+    if (rings_[latest]->try_submit(requests)) {
       return;
     }
   }
+  latest = count;
   grow().submit(requests);
 }
 

@@ -13,6 +13,7 @@ shared_recipe prefetch_recipe(const shared_recipe& input, std::uint64_t count) {
   made.role = identity_role::invisible;
   made.keep_index_and_size();
   made.holds_nothing = true;
+  made.only_reads_files = input->only_reads_files;
   made.open = [count](const opening& how) {
     return open_read_ahead(how, how.passed_on(), {.window = count});
   };

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <levada/reader/detail/context.hpp>
+#include <levada/reader/detail/read_ahead.hpp>
 #include <levada/reader/detail/stage.hpp>
 #include <levada/stages/batch.hpp>
 
@@ -12,13 +13,33 @@
 namespace levada::detail {
 namespace {
 
+/// With fewer, the task that makes the batches is seldom the limit, and handing over only costs.
+constexpr std::uint64_t least_threads_to_gather = 3;
+
+/// What each thread may have of batches that are made ahead.
+constexpr std::uint64_t bytes_ahead_for_each_thread = std::uint64_t{1} << 20U;
+
+/// The elements of a batch that another task is to gather.
+struct loose_batch {
+  run elements;
+  std::size_t bytes = 0;
+
+  [[nodiscard]] std::size_t byte_size() const noexcept { return bytes; }
+};
+
 struct batch_rule {
-  batcher gather;
+  batcher gather;  // Null to make a `loose_batch`.
   std::uint64_t size;
   batch_options options;
 
   /// Makes a batch of the first `count` elements, and consumes them even if that fails.
   void emit(run& elements, std::size_t count, run& out) const {
+    if (gather == nullptr) {
+      loose_batch made{run(elements.type()), elements.bytes(0, count)};
+      elements.move_to(made.elements, count);
+      out.emplace<loose_batch>(std::move(made));
+      return;
+    }
     try {
       gather(elements, count, out);
     } catch (...) {
@@ -32,7 +53,8 @@ struct batch_rule {
 /// Saves its size, so that a resume with another one knows how far the old batches went.
 class batch_stage final : public stage {
  public:
-  batch_stage(const opening& how, const batch_rule& rule)
+  /// `shown` is how the batch that the user wrote is opened, of which this may be only a part.
+  batch_stage(const opening& how, const opening& shown, const batch_rule& rule)
       : stage(how), rule_(rule), held_(*recipe().input().type) {
     const saved_state saved(how.from);
     stage_pauses* const pauses = load_pauses();
@@ -42,7 +64,7 @@ class batch_stage final : public stage {
       start = after_batches(start, saved_size, pauses);
       arrive();
     }
-    add_input(how.input(0, start)).keep_history();
+    add_input(shown.input(0, start)).keep_history();
   }
 
  private:
@@ -58,12 +80,22 @@ class batch_stage final : public stage {
     return start.after(saturating_product(from.ordinal - next, size));
   }
 
+  /// A run of the input makes only a few batches, so it takes several where that cannot be noticed.
   task<void> produce(run& out, std::size_t demand) override {
     run& in = input().ready();
-    for (bool more = true; more && held_.size() + in.size() < rule_.size;) {
-      hold(in.size());
-      more = co_await fill_or_pause(input(), saturating_product(demand, rule_.size) - held_.size());
-    }
+    bool more = true;
+    do {
+      while (more && held_.size() + in.size() < rule_.size) {
+        hold(in.size());
+        const std::uint64_t wanted = saturating_product(demand - out.size(), rule_.size);
+        more = co_await fill_or_pause(input(), wanted - held_.size());
+      }
+      emit_ready(in, out, demand);
+    } while (more && recipe().only_reads_files && out.size() < demand &&
+             out.size() * out.bytes(0, 1) < out.byte_limit());
+  }
+
+  void emit_ready(run& in, run& out, std::size_t demand) {
     if (!held_.empty()) {
       hold(std::min(rule_.size - held_.size(), in.size()));
       if (held_.size() < rule_.size && rule_.options.drop_remainder) {
@@ -212,6 +244,36 @@ class selected_batch_stage final : public stage {
   run held_;
 };
 
+element_work gathering(const batch_rule& rule) {
+  element_work work;
+  work.plain = [rule](run& in, run& out, std::size_t count, const std::uint64_t* /*keys*/,
+                      call_gate& /*gate*/) {
+    for (; count != 0; --count) {
+      auto next = in.take<loose_batch>();
+      rule.emit(next.elements, next.elements.size(), out);
+    }
+  };
+  return work;
+}
+
+/// Opens a batch in two parts: one task cuts the input into loose batches, and several `gather`
+/// those. Its positions are those of the first part, and so the same as if it were whole.
+std::unique_ptr<stage> open_in_two_parts(const opening& how, batch_rule rule,
+                                         const element_work& gather, std::uint64_t threads) {
+  rule.gather = nullptr;
+  stage_recipe cutting = *how.recipe;
+  cutting.type = &run_type_of<loose_batch>;
+  cutting.open = opener<batch_stage>(how, rule);
+  opening part = how;
+  part.recipe = std::make_shared<const stage_recipe>(std::move(cutting));
+  part.counters = nullptr;
+  part.from.reported = 0;
+  return open_read_ahead(how, part,
+                         {.most_bytes = threads * bytes_ahead_for_each_thread,
+                          .parallel = automatic,
+                          .work = &gather});
+}
+
 }  // namespace
 
 shared_recipe batch_recipe(const shared_recipe& input, const run_type& output, batcher gather,
@@ -240,11 +302,17 @@ shared_recipe batch_recipe(const shared_recipe& input, const run_type& output, b
     }
     return (*total / rule.size) + (*total % rule.size != 0 && !rule.options.drop_remainder ? 1 : 0);
   };
-  made.open = [rule](const opening& how) -> std::unique_ptr<stage> {
+  made.only_reads_files = input->only_reads_files;
+  made.advice = made.only_reads_files ? "give the runtime more threads" : nullptr;
+  made.open = [rule, work = gathering(rule)](const opening& how) -> std::unique_ptr<stage> {
     if (how.picks) {
       return std::make_unique<selected_batch_stage>(how, rule);
     }
-    return std::make_unique<batch_stage>(how, rule);
+    const std::uint64_t threads = how.context->executor->concurrency() / how.side_by_side;
+    if (how.recipe->only_reads_files && threads >= least_threads_to_gather) {
+      return open_in_two_parts(how, rule, work, threads);
+    }
+    return std::make_unique<batch_stage>(how, how, rule);
   };
   return share(std::move(made));
 }

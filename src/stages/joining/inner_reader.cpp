@@ -92,7 +92,8 @@ void note_refusal(const stage_recipe& chain, stream_context& context) noexcept {
   }
 }
 
-std::unique_ptr<stage> open_inner_reader(const opening& how, std::uint64_t window) {
+std::unique_ptr<stage> open_inner_reader(const opening& how, std::uint64_t window,
+                                         std::shared_ptr<time_account> time) {
   note_refusal(*how.recipe, *how.context);
   if (how.recipe->reweighs != reweighing::none) {
     how.context->late_refusal.store(
@@ -104,8 +105,9 @@ std::unique_ptr<stage> open_inner_reader(const opening& how, std::uint64_t windo
   }
   stage_recipe lazy("", *how.recipe->type, {});
   lazy.open = opener<prepared_stage>(how.recipe);
-  return open_read_ahead(how, how.inner(share(std::move(lazy)), how.from),
-                         {.window = window, .most_bytes = lane_bytes}, true);
+  return open_read_ahead(
+      how, how.inner(share(std::move(lazy)), how.from),
+      {.window = window, .most_bytes = lane_bytes, .input_time = std::move(time)}, true);
 }
 
 std::uint64_t inner_chain::digest() {

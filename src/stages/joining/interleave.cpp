@@ -183,7 +183,7 @@ class interleave_stage final : public stage {
     inner.drainable = how().drainable && (!recipe().live || inner.recipe->live);
     inner.tracking = how().tracking && inner.recipe->refusal == nullptr;
     has_live_lane_ = has_live_lane_ || inner.recipe->live;
-    opened.source = open_inner_reader(inner, rule_.window);
+    opened.source = open_inner_reader(inner, rule_.window, lanes_time_);
     ++open_lanes_;
   }
 
@@ -307,6 +307,7 @@ class interleave_stage final : public stage {
   }
 
   interleave_rule rule_;
+  std::shared_ptr<time_account> lanes_time_ = context().new_activity(rule_.cycle);
   lane_rotation<lane> lanes_;  // Never empty.
   std::size_t open_lanes_ = 0;
   std::uint64_t given_ = 0;

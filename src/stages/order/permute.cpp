@@ -40,6 +40,7 @@ shared_recipe permute_recipe(const shared_recipe& input, permute_options options
         first_unindexed(*input).name));
   }
   stage_recipe made("permute", input);
+  made.only_reads_files = input->only_reads_files;
   made.arguments =
       fmt::format("seed {}{}", options.seed.value(), options.reshuffle ? "" : ", no reshuffle");
   made.fixes_order = !options.reshuffle;

@@ -113,6 +113,7 @@ class repeat_stage final : public stage {
 
 shared_recipe repeat_recipe(const shared_recipe& input, natural passes) {
   stage_recipe made("repeat", input);
+  made.only_reads_files = input->only_reads_files;
   made.holds_nothing = true;
   made.opens_inputs_late();
   if (passes != automatic) {

@@ -183,6 +183,7 @@ shared_recipe shard_recipe(const shared_recipe& input, std::uint64_t rank, std::
   constexpr std::array last_round_names{"keep", "drop", "pad"};
   const shard_rule rule{.rank = rank, .world = world, .last = options.last_round};
   stage_recipe made("shard", input);
+  made.only_reads_files = input->only_reads_files;
   made.arguments = fmt::format("{}, {}, {}", rank, world,
                                last_round_names.at(static_cast<std::size_t>(rule.last)));
   made.role = identity_role::shard;

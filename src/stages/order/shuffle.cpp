@@ -85,9 +85,14 @@ class shuffle_stage final : public stage {
     for (std::size_t i = 0; i < first_fill; ++i) {
       order_.slots.push_back(arrivals_++);
     }
-    while (out.size() < demand) {
+    // The elements that enter are measured together, so that their cache misses overlap.
+    for (std::size_t measured = 0; out.size() < demand;) {
       if (gap_ && !in.empty()) {
-        bytes += in.bytes(0, 1);
+        if (measured == 0) {
+          measured = std::min(in.size(), demand - out.size());
+          bytes += in.bytes(0, measured);
+        }
+        --measured;
         buffer_.refill(*gap_, in);
         order_.slots[*gap_] = arrivals_++;
         gap_.reset();
@@ -266,6 +271,7 @@ class shuffle_stage final : public stage {
 shared_recipe shuffle_recipe(const shared_recipe& input, std::uint64_t size,
                              shuffle_options options) {
   stage_recipe made("shuffle", input);
+  made.only_reads_files = input->only_reads_files;
   made.arguments = fmt::format("{}, seed {}{}", at_least_one(size, "shuffle's size"),
                                options.seed.value(), options.reshuffle ? "" : ", no reshuffle");
   made.fixes_order = !options.reshuffle;

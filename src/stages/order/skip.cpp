@@ -40,6 +40,7 @@ class skip_stage final : public stage {
 
 shared_recipe skip_recipe(const shared_recipe& input, std::uint64_t count) {
   stage_recipe made("skip", input);
+  made.only_reads_files = input->only_reads_files;
   made.arguments = std::to_string(count);
   made.indexed = input->indexed;
   made.holds_nothing = true;

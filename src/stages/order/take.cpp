@@ -59,6 +59,7 @@ class take_stage final : public transparent_stage {
 
 shared_recipe take_recipe(const shared_recipe& input, std::uint64_t count) {
   stage_recipe made("take", input);
+  made.only_reads_files = input->only_reads_files;
   made.arguments = std::to_string(count);
   made.role = identity_role::limit;
   made.indexed = input->indexed;

@@ -7,6 +7,7 @@
 #include <coroutine>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <source_location>
 #include <utility>
 
@@ -21,6 +22,13 @@ struct wait_site {
   std::source_location where;
 };
 
+/// Adds up how long some fibers have run. From any thread.
+class time_account {
+ public:
+  virtual ~time_account() = default;
+  virtual void add(duration time) noexcept = 0;
+};
+
 class fiber : public waiter {
  public:
   explicit fiber(detail::executor& runner) noexcept : waiter(runner) {}
@@ -30,17 +38,27 @@ class fiber : public waiter {
   }
 
   void run() noexcept override {
-    // Once a task has parked, another thread may own this fiber. So the loop reads only a local.
-    std::coroutine_handle<> next = resume_point_;
-    next_ = &next;
+    // Once a task has parked, another thread may own this fiber. So the loop reads only locals.
+    detail::executor& clock = executor();
+    slice mine{.next = resume_point_};
+    slice_ = &mine;
     budget_ = full_budget;
-    while (next) {
-      std::exchange(next, nullptr).resume();
+    if (account_) [[unlikely]] {
+      mine.switch_to(account_, clock);
+    }
+    while (mine.next) {
+      std::exchange(mine.next, nullptr).resume();
+    }
+    if (mine.account) [[unlikely]] {
+      mine.switch_to(nullptr, clock);
     }
   }
 
+  /// From one of its tasks: the time for which it runs from now on goes to `account`.
+  void charge_time_to(std::shared_ptr<time_account> account) noexcept;
+
   /// From `await_suspend`: continues with `task` as soon as the current one has suspended.
-  void transfer_to(std::coroutine_handle<> task) noexcept { *next_ = task; }
+  void transfer_to(std::coroutine_handle<> task) noexcept { slice_->next = task; }
 
   /// Where the next `run` continues.
   void suspend_at(std::coroutine_handle<> task) noexcept { resume_point_ = task; }
@@ -75,8 +93,18 @@ class fiber : public waiter {
  private:
   static constexpr int full_budget = 1024;
 
+  /// One call of `run`.
+  struct slice {
+    void switch_to(const std::shared_ptr<time_account>& other, detail::executor& clock) noexcept;
+
+    std::coroutine_handle<> next;
+    std::shared_ptr<time_account> account = nullptr;
+    time_point since = {};
+  };
+
   std::coroutine_handle<> resume_point_;
-  std::coroutine_handle<>* next_ = nullptr;
+  slice* slice_ = nullptr;
+  std::shared_ptr<time_account> account_;
   int budget_ = full_budget;
 };
 

@@ -14,6 +14,18 @@
 
 namespace levada::detail {
 
+struct output_plan;
+
+/// A record, and its bytes in a file if another task has made those ahead.
+struct encoded_record {
+  record element;
+  buffer bytes = {};
+
+  [[nodiscard]] std::size_t byte_size() const {
+    return levada::byte_size(element) + bytes.byte_size();
+  }
+};
+
 /// What can be written: a reader or an open stream, of records, record batches or strings.
 /// A string stands for the record whose one column is "text".
 class write_source {
@@ -39,15 +51,18 @@ class write_source {
 
   [[nodiscard]] bool is_open() const noexcept { return core_ != nullptr; }
 
+  /// Before `open`: lets other threads encode the records for `plan`, where that is possible.
+  void encode_ahead(const output_plan& plan);
+
   /// The stream, which is opened with `where` unless it is open.
   stream_core& open(const open_options& where);
 
   /// Takes the next record from a run of the stream, or gives null if the run is used up. The
   /// record lasts until the next call.
-  const record* take(run& ready);
+  const encoded_record* take(run& ready);
 
  private:
-  enum class element_kind : unsigned char { record, batch, string, other };
+  enum class element_kind : unsigned char { record, batch, string, encoded, other };
 
   template <class T>
   static constexpr element_kind kind_of() noexcept {
@@ -69,7 +84,7 @@ class write_source {
   element_kind kind_ = element_kind::record;
   stream_core* core_ = nullptr;
   std::shared_ptr<void> owned_;
-  record taken_;
+  encoded_record taken_;
   std::vector<record> rest_of_batch_;  // The last comes first.
 };
 

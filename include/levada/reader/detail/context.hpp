@@ -19,6 +19,7 @@ namespace levada::detail {
 class retry_tally;
 class shortcut_list;
 class stream_context;
+struct processor_time;
 
 struct nested_in {
   stream_context& outer;
@@ -43,6 +44,9 @@ class stream_context {
   /// Awaits `work`, but cancels it at a drain. False if that has happened.
   task<bool> unless_drained(task<void> work);
 
+  /// An account for an activity of the stream, of which `width` parts can run at once.
+  [[nodiscard]] std::shared_ptr<time_account> new_activity(natural width) const;
+
   detail::executor* executor = nullptr;  ///< Set when the stream starts.
   call_gate& gate;
   memory_budget& memory;
@@ -51,6 +55,7 @@ class stream_context {
   std::shared_ptr<shortcut_list> shortcuts;
   std::optional<levada::trace> trace;
   std::shared_ptr<retry_tally> retries;
+  std::shared_ptr<processor_time> time;
   /// How many more files than usual its readers have open ahead, all together.
   std::atomic<std::uint64_t> extra_files{0};
   /// Why checkpoints are refused, if a chain that was made on the way says so.

@@ -49,6 +49,8 @@ struct read_ahead_options {
   const element_work* work = nullptr;
   /// Makes the keys for `work`, given the input once it is open.
   std::function<key_source(const stage& input)> keys = nullptr;
+  /// Where the time of the input goes. By default it is an activity of its own.
+  std::shared_ptr<time_account> input_time = nullptr;
 };
 
 /// A stage that runs `input` on another task and queues its elements, within the memory limit:

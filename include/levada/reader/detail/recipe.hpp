@@ -137,6 +137,9 @@ struct stage_recipe {
   bool fixes_order = false;
   /// Each of its runs waits for another language's interpreter, so runs must be long to pay for it.
   bool needs_long_runs = false;
+  /// Its elements come from files, through no function of a user's. So nobody can tell when they
+  /// are made, and a later stage may work ahead. Not inherited.
+  bool only_reads_files = false;
   reweighing reweighs = reweighing::none;
   /// Why it cannot be checkpointed, or null.
   const char* refusal = nullptr;
