@@ -284,7 +284,7 @@ case $command in
     install_packages "${build_packages[@]}" "${bench_packages[@]}"
     # The benchmarks report these peers as missing if they are.
     provide_python LEVADA_PYTHON build-peers 'tensorflow-cpu>=2.19,<2.21' webdataset pyarrow polars \
-      duckdb pillow torch torchvision nvidia-dali-cuda120
+      duckdb pillow torch torchvision nvidia-dali-cuda120 grain spdl
     configure_and_test release '' -Dbuildtype=release --benchmark "$@"
     ;;
   wheel)

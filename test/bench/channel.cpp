@@ -224,8 +224,8 @@ void compare(const levada::bench::suite& suite, setting run, double must_reach, 
 
 int main(int argc, char** argv) {
   const levada::bench::suite suite(argc, argv);
-  compare(suite, {.threads = 1, .capacity = 64, .items = 2'000'000}, 1.5, 4);
-  compare(suite, {.threads = 1, .capacity = 1, .items = 1'000'000}, 1.5, 4);
-  compare(suite, {.threads = 2, .capacity = 64, .items = 2'000'000}, 1, 3);
-  compare(suite, {.threads = 2, .capacity = 1, .items = 1'000'000}, 0.8, 2);
+  compare(suite, {.threads = 1, .capacity = 64, .items = 2'000'000}, 1.5, 5);
+  compare(suite, {.threads = 1, .capacity = 1, .items = 1'000'000}, 1.5, 5);
+  compare(suite, {.threads = 2, .capacity = 64, .items = 2'000'000}, 1, 5);
+  compare(suite, {.threads = 2, .capacity = 1, .items = 1'000'000}, 0.8, 5);
 }

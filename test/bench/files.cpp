@@ -15,6 +15,7 @@
 
 #include "bench/harness.hpp"
 #include "bench/python_peer.hpp"
+#include "formats/vectors.hpp"
 
 namespace {
 
@@ -97,12 +98,16 @@ reader<record_batch> batches_of_times(std::size_t times) {
   return shuffled_batches(examples_in(std::vector(times, image_files("tfrecord"))));
 }
 
+std::uint64_t sum_of(const record_batch& batch, const char* column) {
+  const auto labels = batch[column].values<std::int64_t>();
+  return static_cast<std::uint64_t>(std::accumulate(labels.begin(), labels.end(), 0L));
+}
+
 levada::task<std::uint64_t> sum_labels(reader<record_batch> source, const char* column) {
   std::uint64_t sum = 0;
   auto batches = source.open();
   while (const auto batch = co_await batches.next()) {
-    const auto labels = (*batch)[column].values<std::int64_t>();
-    sum += static_cast<std::uint64_t>(std::accumulate(labels.begin(), labels.end(), 0L));
+    sum += sum_of(*batch, column);
   }
   co_return sum;
 }
@@ -122,21 +127,34 @@ class file_benchmarks {
  public:
   file_benchmarks(int argc, char** argv) : suite_(argc, argv), filter_(argc > 1 ? argv[1] : "") {}
 
-  void compare_examples(const char* name, const char* extension, double must_reach, double goal) {
-    const std::string files = image_files(extension);
-    const auto batches = [=] { return shuffled_batches(examples_in(files)); };
-    std::vector<levada::bench::contender> contenders{
-        {"Levada", summing(batches, "label")},
-        {"tf.data", peer_.asking("tfrecord " + files), must_reach, goal},
-        {"Levada, .cycle = 2",
-         summing([=] { return shuffled_batches(examples_in(files, {.cycle = 2})); }, "label")}};
-    for (std::size_t threads = 1; threads < runtime_.threads(); threads *= 2) {
-      contenders.push_back(
-          {fmt::format("Levada, .threads = {}", threads), [=] {
-             return levada::runtime({.threads = threads}).block_on(sum_labels(batches(), "label"));
-           }});
-    }
-    suite_.compare({name, example_count}, contenders);
+  void compare_examples() {
+    const std::string plain = image_files("tfrecord");
+    const std::string gzip = image_files("tfrecord.gz");
+    const auto inferred = [](const std::string& files) {
+      return [files] { return shuffled_batches(levada::read_tfrecord(files)); };
+    };
+    const auto declared = [](const std::string& files) {
+      return [files] { return shuffled_batches(examples_in(files)); };
+    };
+    const auto in_a_plain_loop = [&] {
+      std::uint64_t sum = 0;
+      for (const record_batch& batch : runtime_.iterate(inferred(plain)() | levada::prefetch(2))) {
+        sum += sum_of(batch, "label");
+      }
+      return sum;
+    };
+    const levada::bench::contender on_plain{"tf.data", peer_.asking("tfrecord " + plain), 12, 20};
+    const levada::bench::contender on_gzip{"tf.data", peer_.asking("tfrecord " + gzip), 5.5, 8};
+    suite_.compare({"TFRecords: read, parse, shuffle 10,000, batch 256", example_count, 7},
+                   {{"Levada", summing(inferred(plain), "label")}, on_plain});
+    suite_.compare({"TFRecords, with a schema", example_count, 7},
+                   {{"Levada", summing(declared(plain), "label")}, on_plain});
+    suite_.compare({"TFRecords, through prefetch and iterate", example_count, 7},
+                   {{"Levada", in_a_plain_loop}, on_plain});
+    suite_.compare({"gzip TFRecords", example_count},
+                   {{"Levada", summing(inferred(gzip), "label")},
+                    on_gzip,
+                    {"Levada, with a schema", summing(declared(gzip), "label")}});
   }
 
   void compare_tars() {
@@ -145,7 +163,8 @@ class file_benchmarks {
     const auto batches = [=] { return shuffled_batches(levada::read_tar(files, layout), 1000); };
     suite_.compare({"tar shards: read, shuffle 1,000, batch 256", image_count},
                    {{"Levada", summing(batches, "cls")},
-                    {"webdataset, a worker a core", peer_.asking("tar " + files), 25, 60}});
+                    {"SPDL", peer_.asking("spdl " + files), 1},
+                    {"webdataset", peer_.asking("webdataset " + files), 55, 100}});
   }
 
   void compare_json_lines() {
@@ -154,7 +173,7 @@ class file_benchmarks {
     compare_text(
         {"JSON Lines to a ragged column, batch 256", token_lines, 9},
         [=] { return levada::read_jsonl(path); }, [=] { return levada::read_jsonl(path, layout); },
-        {"Arrow", peer_.asking("jsonl " + path), 1.5, 4});
+        "jsonl " + path, 3.5, 5);
   }
 
   void compare_csv() {
@@ -162,8 +181,7 @@ class file_benchmarks {
     const auto layout = levada::schema::parse("id: int64, x: float64, y: float64, name: text");
     compare_text(
         {"CSV to typed columns, batch 256", table_rows, 9}, [=] { return levada::read_csv(path); },
-        [=] { return levada::read_csv(path, layout); },
-        {"Arrow", peer_.asking("csv " + path), 0.5, 1.25});
+        [=] { return levada::read_csv(path, layout); }, "csv " + path, 1.5, 2.5);
   }
 
   /// The scan is not timed, as an index file would keep it.
@@ -276,16 +294,29 @@ class file_benchmarks {
     return path;
   }
 
-  /// The figure that counts is with inference, although Arrow may be given its types.
+  /// The figure that counts is with inference, although the peers may be given their types.
   void compare_text(const levada::bench::workload& work,
                     const std::function<reader<record>()>& inferred,
-                    const std::function<reader<record>()>& declared,
-                    const levada::bench::contender& arrow) {
-    suite_.compare(work,
-                   {{"Levada", summing([&] { return inferred() | levada::batch(256); }, "id")},
-                    arrow,
-                    {"Levada, with a schema",
-                     summing([&] { return declared() | levada::batch(256); }, "id")}});
+                    const std::function<reader<record>()>& declared, const std::string& request,
+                    double must_reach, double goal) {
+    using levada::detail::vector_level;
+    const auto usual = summing([&] { return inferred() | levada::batch(256); }, "id");
+    const auto with_at_most = [&](vector_level level) {
+      return [&, level] {
+        levada::detail::limit_vectors(level);
+        const sample result = usual();
+        levada::detail::limit_vectors(vector_level::avx512);
+        return result;
+      };
+    };
+    suite_.compare(work, {{"Levada", usual},
+                          {"Polars", peer_.asking("polars-" + request), must_reach, goal},
+                          {"DuckDB", peer_.asking("duckdb-" + request), must_reach, goal},
+                          {"Arrow", peer_.asking("arrow-" + request), must_reach, goal},
+                          {"Levada, with a schema",
+                           summing([&] { return declared() | levada::batch(256); }, "id")},
+                          {"Levada, without AVX-512", with_at_most(vector_level::avx2)},
+                          {"Levada, without AVX2", with_at_most(vector_level::baseline)}});
   }
 
   /// Each run makes its reader anew, so finding the files and inferring are timed too.
@@ -310,9 +341,7 @@ int main(int argc, char** argv) {
   }
   file_benchmarks benchmarks(argc, argv);
   benchmarks.report_peak_memory();
-  benchmarks.compare_examples("plain TFRecords: read, parse, shuffle 10,000, batch 256", "tfrecord",
-                              5, 10);
-  benchmarks.compare_examples("gzip TFRecords: the same", "tfrecord.gz", 4, 6);
+  benchmarks.compare_examples();
   benchmarks.compare_tars();
   benchmarks.compare_json_lines();
   benchmarks.compare_csv();

@@ -6,12 +6,14 @@ tries all of the peer's settings, and the later ones use the quickest.
 
 import functools
 import glob
+import itertools
 import multiprocessing
 import os
+import random
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -76,7 +78,7 @@ def checkpoint_runs(files: list[str]) -> list[Run]:
     return [save]
 
 
-def sum_tar_labels(files: list[str]) -> int:
+def sum_with_webdataset(files: list[str]) -> int:
     import webdataset
 
     samples = webdataset.WebDataset(files, shardshuffle=False).shuffle(1000)
@@ -84,12 +86,37 @@ def sum_tar_labels(files: list[str]) -> int:
     return sum(int(label) for _, labels in batches for label in labels)
 
 
-def tar_runs(files: list[str]) -> list[Run]:
+def sum_with_spdl(files: list[str]) -> int:
+    """SPDL only lists a tar's members, so plain Python pairs, shuffles and batches them."""
+    from spdl.io import iter_tarfile
+
+    def samples() -> Iterator[tuple[Any, Any]]:
+        for file in files:
+            members = iter_tarfile(Path(file).read_bytes())
+            for (_, image), (_, label) in zip(members, members, strict=True):
+                yield image, label
+
+    def shuffled(source: Iterator[Any]) -> Iterator[Any]:
+        held = list(itertools.islice(source, 1000))
+        for sample in source:
+            slot = int(random.random() * len(held))
+            yield held[slot]
+            held[slot] = sample
+        yield from held
+
+    total, source = 0, shuffled(samples())
+    while batch := list(itertools.islice(source, 256)):
+        b"".join([image for image, _ in batch])
+        total += sum([int(label) for _, label in batch])
+    return total
+
+
+def worker_runs(sum_labels: Callable[[list[str]], int], files: list[str]) -> list[Run]:
     """The workers are started beforehand and keep their batches, which spares them a DataLoader."""
     workers = min(len(os.sched_getaffinity(0)), len(files))
     pool = multiprocessing.get_context("spawn").Pool(workers)
     shares = [files[worker::workers] for worker in range(workers)]
-    return [lambda: sum(pool.map(sum_tar_labels, shares, chunksize=1))]
+    return [lambda: sum(pool.map(sum_labels, shares, chunksize=1))]
 
 
 def arrow_runs(read: Callable[[int, bool], Any]) -> list[Run]:
@@ -132,12 +159,58 @@ def jsonl_runs(files: list[str]) -> list[Run]:
     )
 
 
+def polars_runs(kind: str, files: list[str]) -> list[Run]:
+    """The whole file at once and as a stream, with the types given and inferred."""
+    import polars as pl
+
+    types = {
+        "csv": {"id": pl.Int64, "x": pl.Float64, "y": pl.Float64, "name": pl.String},
+        "ndjson": {"id": pl.Int64, "tokens": pl.List(pl.Int64)},
+    }[kind]
+
+    def whole(schema: Any) -> int:
+        return int(getattr(pl, f"read_{kind}")(files[0], schema=schema)["id"].sum())
+
+    def streamed(schema: Any) -> int:
+        frames = getattr(pl, f"scan_{kind}")(files[0], schema=schema).collect_batches()
+        return sum(int(each["id"].sum()) for each in frames)
+
+    return [functools.partial(way, schema) for way in (whole, streamed) for schema in (None, types)]
+
+
+def duckdb_runs(kind: str, files: list[str]) -> list[Run]:
+    """The same four ways. Each gives every column to Python, as Arrow data."""
+    import duckdb
+    import pyarrow.compute
+
+    types = {
+        "csv": {"id": "BIGINT", "x": "DOUBLE", "y": "DOUBLE", "name": "VARCHAR"},
+        "json": {"id": "BIGINT", "tokens": "BIGINT[]"},
+    }[kind]
+
+    def sum_ids(is_whole: bool, options: dict[str, Any]) -> int:
+        rows = getattr(duckdb, f"read_{kind}")(files[0], **options)
+        batches = [rows.to_arrow_table()] if is_whole else rows.to_arrow_reader(65_536)
+        return sum(pyarrow.compute.sum(each["id"]).as_py() for each in batches)
+
+    return [
+        functools.partial(sum_ids, is_whole, options)
+        for is_whole in (False, True)
+        for options in ({}, {"columns": types})
+    ]
+
+
 WORKLOADS: dict[str, Callable[[list[str]], list[Run]]] = {
     "tfrecord": tfrecord_runs,
     "checkpoint": checkpoint_runs,
-    "tar": tar_runs,
-    "csv": csv_runs,
-    "jsonl": jsonl_runs,
+    "webdataset": functools.partial(worker_runs, sum_with_webdataset),
+    "spdl": functools.partial(worker_runs, sum_with_spdl),
+    "arrow-csv": csv_runs,
+    "arrow-jsonl": jsonl_runs,
+    "polars-csv": functools.partial(polars_runs, "csv"),
+    "polars-jsonl": functools.partial(polars_runs, "ndjson"),
+    "duckdb-csv": functools.partial(duckdb_runs, "csv"),
+    "duckdb-jsonl": functools.partial(duckdb_runs, "json"),
 }
 
 
@@ -145,7 +218,9 @@ WORKLOADS: dict[str, Callable[[list[str]], list[Run]]] = {
 def quickest_run(workload: str, pattern: str) -> Run:
     runs = WORKLOADS[workload](sorted(glob.glob(pattern)))
     runs[0]()
-    return runs[0] if len(runs) == 1 else min(runs, key=lambda run: timed(run)[1])
+    if len(runs) == 1:
+        return runs[0]
+    return min(runs, key=lambda run: min(timed(run)[1] for _ in range(2)))
 
 
 def main() -> None:

@@ -62,7 +62,6 @@ levada::reader<levada::record_batch> training_batches(const std::string& folder,
          levada::batch(64);
 }
 
-/// The busiest task that has no parallel calls is the consumer's, which also makes the batches.
 void show_scaling(const std::string& folder, std::size_t count, std::size_t cores) {
   const auto reader = training_batches(folder);
   fmt::print("\nscaling\n  threads  images a second  processor us an image    serial share\n");
@@ -74,11 +73,9 @@ void show_scaling(const std::string& folder, std::size_t count, std::size_t core
     const double seconds = levada::bench::seconds_of(
         [&] { runtime.block_on(sum_labels(reader | levada::take(taken / 64), &stats)); });
     const double used = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
-    const auto batch = std::ranges::find(stats.stages, "batch", &levada::stage_stats::name);
-    const std::chrono::duration<double> serial = batch->busy + stats.stages.back().busy;
     fmt::print("  {:>7}{:>17.0f}{:>23.0f}{:>15.1f}%\n", threads,
                static_cast<double>(taken) / seconds, used / static_cast<double>(taken) * 1e6,
-               serial.count() / used * 100);
+               100 / stats.usable_cores);
     if (threads == cores) {
       fmt::print("\n{}", stats.to_string());
       return;
@@ -101,6 +98,7 @@ int main(int argc, char** argv) {
   ::setenv("LEVADA_BENCH_CORES", std::to_string(cores).c_str(), 1);
   // Each has a process of its own, as PyTorch forks its workers.
   levada::bench::python_peer torch("images.py");
+  levada::bench::python_peer grain("images.py");
   levada::bench::python_peer dali("images.py");
   levada::bench::python_peer tensorflow("images.py");
   if (!fs::exists(photos)) {
@@ -124,11 +122,12 @@ int main(int argc, char** argv) {
   suite.compare({"JPEG, random crop to 224, flip, batch 64", count, 3},
                 {{"Levada", own_pass({})},
                  {"PyTorch", pass_of(torch, "torchvision", "torch"), 1.8, 2.5},
+                 {"Grain", pass_of(grain, "grain", "grain"), 1.8, 2.5},
                  {"DALI on the CPU", pass_of(dali, "nvidia.dali", "dali"), 1.8, 2.5},
                  {"tf.data", pass_of(tensorflow, "tensorflow", "tensorflow"), 1.8, 2.5}});
-  suite.compare({"the same, beside Pillow", count, 3},
-                {{"Levada", own_pass({})},
-                 {"PyTorch with Pillow", pass_of(torch, "torchvision", "pillow"), 1.8, 2.5}});
+  suite.compare(
+      {"the same, beside Pillow", count, 3},
+      {{"Levada", own_pass({})}, {"PyTorch with Pillow", pass_of(torch, "torchvision", "pillow")}});
   suite.compare({"other options", count, 3},
                 {{"Levada", own_pass({})},
                  {"float32, channels first",

@@ -76,10 +76,8 @@ def tensorflow_pass(folder: str) -> Run:
         image = tf.image.resize(image, (224, 224), antialias=True)
         return tf.image.random_flip_left_right(tf.cast(image, tf.uint8)), label
 
-    paths = sorted(Path(folder).glob("*/*"))
-    classes = sorted({each.parent.name for each in paths})
-    labels = [classes.index(each.parent.name) for each in paths]
-    files = tf.data.Dataset.from_tensor_slices(([str(each) for each in paths], labels))
+    paths, labels = zip(*labelled_files(folder), strict=True)
+    files = tf.data.Dataset.from_tensor_slices((list(paths), list(labels)))
     batches = files.shuffle(len(paths)).map(prepare, CORES).batch(64).prefetch(2)
     return lambda: int(batches.reduce(0, lambda total, each: total + tf.reduce_sum(each[1] + 1)))
 
@@ -100,6 +98,27 @@ def dali_pass(folder: str) -> Run:
     return lambda: sum(int(pipeline.run()[1].as_array().sum()) + 64 for _ in range(steps))
 
 
+def labelled_files(folder: str) -> list[tuple[str, int]]:
+    paths = sorted(Path(folder).glob("*/*"))
+    classes = sorted({each.parent.name for each in paths})
+    return [(str(each), classes.index(each.parent.name)) for each in paths]
+
+
+def grain_pass(folder: str) -> Run:
+    """Grain decodes nothing itself, so it gets torchvision, the quickest of the decoders here."""
+    import grain
+    import torch
+    from torchvision import io
+    from torchvision.transforms import v2
+
+    torch.set_num_threads(1)
+    steps = v2.Compose([v2.RandomResizedCrop(224, antialias=True), v2.RandomHorizontalFlip()])
+    files = grain.MapDataset.source(labelled_files(folder)).shuffle(seed=1)
+    images = files.map(lambda file: (steps(io.decode_image(file[0])).numpy(), file[1]))
+    batches = images.to_iter_dataset(grain.ReadOptions(CORES, 128)).batch(64)
+    return lambda: sum(int(labels.sum()) + len(labels) for _, labels in batches)
+
+
 def is_installed(module: str) -> int:
     try:
         return int(importlib.util.find_spec(module) is not None)
@@ -115,7 +134,8 @@ def run_for(request: str, argument: str) -> Run:
         return lambda: write_photos(Path(argument))
     if request in ("torch", "pillow"):
         return torch_pass(argument, with_pillow=request == "pillow")
-    return {"tensorflow": tensorflow_pass, "dali": dali_pass}[request](argument)
+    passes = {"tensorflow": tensorflow_pass, "dali": dali_pass, "grain": grain_pass}
+    return passes[request](argument)
 
 
 if __name__ == "__main__":

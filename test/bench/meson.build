@@ -78,3 +78,10 @@ foreach name, bench : benchmarks
     )
   endif
 endforeach
+
+benchmark(
+  'compile_time',
+  find_program('python3'),
+  args: ['-B', files('compile_time.py'), meson.project_source_root() / 'include', compiler.cmd_array()],
+  verbose: true,
+)

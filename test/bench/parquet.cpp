@@ -77,8 +77,8 @@ int main(int argc, char** argv) {
     };
     suite.compare(work, {{"Levada", in_batches_of(256)},
                          {"Polars", peer.asking("polars " + path), 0.9, 1.5},
-                         {"Arrow", peer.asking("arrow " + path)},
-                         {"DuckDB", peer.asking("duckdb " + path)},
+                         {"Arrow", peer.asking("arrow " + path), 0.9, 1.5},
+                         {"DuckDB", peer.asking("duckdb " + path), 0.9, 1.5},
                          {"Levada, batch 65,536", in_batches_of(65'536)}});
   };
   compare({"Parquet, flat, snappy, batch 256", table_rows, 7}, table);

@@ -13,7 +13,7 @@ import polars
 import pyarrow.dataset
 import pyarrow.fs
 import pyarrow.parquet
-from files import Run, tar_runs, timed
+from files import Run, sum_with_webdataset, timed, worker_runs
 from parquet import sum_arrow, sum_polars, write_files
 
 COLUMNS = ["id", "x"]
@@ -24,7 +24,8 @@ def webdataset_runs(count: str) -> list[Run]:
         "pipe:curl -sf --aws-sigv4 aws:amz:$AWS_REGION:s3 -H x-amz-content-sha256:UNSIGNED-PAYLOAD"
         " --user $AWS_ACCESS_KEY_ID:$AWS_SECRET_ACCESS_KEY $AWS_ENDPOINT_URL/data"
     )
-    return tar_runs([f"{command}/{shard:05}.tar" for shard in range(int(count))])
+    shards = [f"{command}/{shard:05}.tar" for shard in range(int(count))]
+    return worker_runs(sum_with_webdataset, shards)
 
 
 def polars_runs(key: str) -> list[Run]:

@@ -21,35 +21,52 @@ CONTENDER = re.compile(
 
 @dataclass
 class Comparison:
-    """Levada beside one peer on one workload, with an entry for each run."""
+    """Levada beside the fastest peer on one workload, with an entry for each run."""
 
+    workload: str
+    target: float
+    peers: list[str] = field(default_factory=list)
     own_ns: list[float] = field(default_factory=list)
     peer_ns: list[float] = field(default_factory=list)
     ratios: list[float] = field(default_factory=list)
-    target: float = 0
+
+    @property
+    def peer(self) -> str:
+        """Without the settings after a comma, if they differ from run to run."""
+        names = (
+            self.peers
+            if len(set(self.peers)) == 1
+            else [re.sub(",.*", "", each) for each in self.peers]
+        )
+        return " or ".join(dict.fromkeys(names))
 
     @property
     def ratio(self) -> float:
         return statistics.median(self.ratios)
 
 
-def read_comparisons(outputs: list[str]) -> dict[tuple[str, str], Comparison]:
-    """By workload and peer, for the peers that Levada has a target against."""
-    found: dict[tuple[str, str], Comparison] = defaultdict(Comparison)
-    workload, own_ns = "", 0.0
-    for line in "\n".join(Path(output).read_text() for output in outputs).splitlines():
-        if heading := HEADING.fullmatch(line):
-            workload = heading["name"]
-        elif row := CONTENDER.fullmatch(line):
-            if row["ratio"] is None:
+def read_comparisons(outputs: list[str]) -> list[Comparison]:
+    """One for each workload and target. Of the peers that share both, a run's fastest counts."""
+    found: dict[tuple[str, float], Comparison] = {}
+    for output in outputs:
+        rivals = defaultdict(list)
+        workload, own_ns = "", 0.0
+        for line in Path(output).read_text().splitlines():
+            if heading := HEADING.fullmatch(line):
+                workload = heading["name"]
+            elif (row := CONTENDER.fullmatch(line)) and row["ratio"] is None:
                 own_ns = float(row["ns"])
-            elif row["target"] is not None:
-                comparison = found[workload, row["name"]]
-                comparison.own_ns.append(own_ns)
-                comparison.peer_ns.append(float(row["ns"]))
-                comparison.ratios.append(float(row["ratio"]))
-                comparison.target = float(row["target"])
-    return found
+            elif row and row["target"] is not None:
+                timing = (float(row["ratio"]), row["name"], float(row["ns"]), own_ns)
+                rivals[workload, float(row["target"])].append(timing)
+        for key, timings in rivals.items():
+            ratio, peer, peer_ns, own_ns = min(timings)
+            comparison = found.setdefault(key, Comparison(*key))
+            comparison.peers.append(peer)
+            comparison.own_ns.append(own_ns)
+            comparison.peer_ns.append(peer_ns)
+            comparison.ratios.append(ratio)
+    return list(found.values())
 
 
 def rounded(number: float) -> str:
@@ -62,23 +79,24 @@ def time_text(runs_ns: list[float]) -> str:
     return f"{rounded(ns / size)} {unit}"
 
 
-def table(comparisons: dict[tuple[str, str], Comparison]) -> str:
+def table(comparisons: list[Comparison]) -> str:
     lines = [
         "| workload | Levada | peer | its time | times as fast | range | target |",
         "| --- | ---: | --- | ---: | ---: | ---: | ---: |",
     ]
-    for (workload, peer), each in comparisons.items():
+    for each in comparisons:
+        spread = f"{rounded(min(each.ratios))}–{rounded(max(each.ratios))}"
         lines.append(
-            f"| {workload} | {time_text(each.own_ns)} | {peer} | {time_text(each.peer_ns)} "
-            f"| **{rounded(each.ratio)}** | {rounded(min(each.ratios))}–{rounded(max(each.ratios))} "
-            f"| {each.target:g} |"
+            f"| {each.workload} | {time_text(each.own_ns)} | {each.peer} "
+            f"| {time_text(each.peer_ns)} | **{rounded(each.ratio)}** "
+            f"| {spread if len(each.ratios) > 1 else 'one run'} | {each.target:g} |"
         )
     return "\n".join(lines)
 
 
-def chart(comparisons: dict[tuple[str, str], Comparison]) -> str:
+def chart(comparisons: list[Comparison]) -> str:
     """A bar for each ratio, on a logarithmic axis that starts where the two are equally fast."""
-    shown = {names: each for names, each in comparisons.items() if each.ratio < 100}
+    shown = [each for each in comparisons if each.ratio < 100]
     origin, decade, top, step = 610, 150, 50, 22
     bottom = top + step * len(shown)
     parts = [
@@ -91,11 +109,12 @@ def chart(comparisons: dict[tuple[str, str], Comparison]) -> str:
         x = round(origin + decade * math.log10(tick))
         parts.append(f'<path d="M{x} {top - 6}V{bottom}" stroke="#ccc"/>')
         parts.append(f'<text x="{x}" y="{top - 10}" text-anchor="middle">{tick}×</text>')
-    for row, ((workload, peer), each) in enumerate(shown.items()):
+    for row, each in enumerate(shown):
         y, end = top + step * row, round(origin + decade * math.log10(each.ratio))
         parts += [
-            f'<text x="{origin - 30}" y="{y + 12}" text-anchor="end">{escape(workload)} '
-            f'<tspan fill="#666">beside {escape(peer)}</tspan></text>',
+            f'<text x="10" y="{y + 12}">{escape(each.workload)}</text>',
+            f'<text x="{origin - 20}" y="{y + 12}" text-anchor="end" fill="#666">'
+            f"beside {escape(each.peer)}</text>",
             f'<rect x="{min(origin, end)}" y="{y}" width="{abs(end - origin)}" height="15" '
             f'fill="{"#27709b" if each.ratio >= 1 else "#c2612b"}"/>',
             f'<text x="{max(origin, end) + 5}" y="{y + 12}">{rounded(each.ratio)}</text>',

@@ -1,5 +1,6 @@
-// How whole passes speed up from one thread to all of the machine's, with default options. The
-// files are made from random numbers in the folder LEVADA_BENCH_DATA, by default "bench-data".
+// How whole passes speed up from one thread to all of the machine's, with default options, and how
+// much of each cannot run in parallel. The files are made from random numbers in the folder
+// LEVADA_BENCH_DATA, by default "bench-data".
 
 #include <algorithm>
 #include <cstdlib>
@@ -9,9 +10,14 @@
 #include <random>
 #include <thread>
 
+#include <boost/asio/executor_work_guard.hpp>
+
 #include <levada/levada.hpp>
+#include <levada/runtime/asio.hpp>
 
 #include "bench/harness.hpp"
+#include "formats/writing/write_stream.hpp"
+#include "reader/processor_time.hpp"
 
 namespace {
 
@@ -66,19 +72,61 @@ levada::task<void> write_files(std::string folder) {
   co_await levada::write_csv(table, folder + "/table.csv");
 }
 
-levada::task<std::uint64_t> sum_ids(reader<record> rows) {
+struct outcome {
+  std::uint64_t checksum = 0;
+  double serial_share = 0;
+};
+
+levada::task<outcome> sum_ids(reader<record> rows) {
   std::uint64_t sum = 0;
   auto batches = (rows | levada::batch(256)).open();
   while (const auto batch = co_await batches.next()) {
     const auto ids = (*batch)["id"].values<std::int64_t>();
     sum += static_cast<std::uint64_t>(std::accumulate(ids.begin(), ids.end(), 0L));
   }
-  co_return sum;
+  co_return outcome{sum, 1 / batches.stats().usable_cores};
 }
 
-levada::task<std::uint64_t> bytes_of(levada::task<levada::write_summary> writing) {
+/// The loop that takes the records is the consumer of their stream, so the statistics cover it.
+levada::task<outcome> write_as_json_lines(reader<record> rows, std::string path) {
+  levada::detail::output_plan plan(levada::output_format::jsonl, path, {.overwrite = true});
+  double cores = 0;
+  const auto note = [&cores](const levada::stream_stats& stats) { cores = stats.usable_cores; };
+  auto writing = levada::detail::write_stream(rows, std::move(plan), {}, note);
   const levada::write_summary written = co_await std::move(writing);
-  co_return written.bytes;
+  co_return outcome{written.bytes, 1 / cores};
+}
+
+/// Parquet is made once the stream has ended. The busiest task is the one that awaits the write.
+levada::task<outcome> write_as_parquet(reader<record> rows, std::string path) {
+  const auto own = std::make_shared<levada::detail::activity_time>(
+      std::make_shared<levada::detail::processor_time>(), 1);
+  levada::detail::fiber& self = co_await levada::detail::this_fiber();
+  self.charge_time_to(own);
+  const std::clock_t start = std::clock();
+  const levada::write_options again{.overwrite = true};
+  const levada::write_summary written = co_await levada::write_parquet(rows, path, again);
+  const std::chrono::duration<double> all(static_cast<double>(std::clock() - start) /
+                                          CLOCKS_PER_SEC);
+  co_return outcome{written.bytes, own->total() / all};
+}
+
+/// The median share of a pass that is told of 16 threads, or of more if there are. Only the
+/// machine's own number of threads runs it, so that no task is interrupted while it is timed.
+double serial_share_of(const std::function<levada::task<outcome>()>& pass) {
+  const std::size_t cores = std::thread::hardware_concurrency();
+  boost::asio::io_context context;
+  std::vector<std::jthread> threads;
+  const auto work = boost::asio::make_work_guard(context);
+  while (threads.size() < cores) {
+    threads.emplace_back([&context] { context.run(); });
+  }
+  levada::runtime runtime = levada::adopt(context, {.threads = std::max<std::size_t>(cores, 16)});
+  levada::bench::timings shares;
+  for (int round = 0; round < 3; ++round) {
+    shares.add(runtime.block_on(pass()).serial_share);
+  }
+  return shares.median();
 }
 
 record after_50_microseconds(std::int64_t id) {
@@ -89,9 +137,9 @@ record after_50_microseconds(std::int64_t id) {
 }
 
 /// Prints a row: the items a second on one thread, and the speed-up at each count of threads.
-/// The last column is the processor time of the widest pass over its wall time.
+/// Then come the processor time of the widest pass over its wall time, and the serial share.
 void scale(std::string_view filter, const levada::bench::workload& work,
-           const std::function<levada::task<std::uint64_t>()>& pass) {
+           const std::function<levada::task<outcome>()>& pass) {
   if (work.name.find(filter) == std::string::npos) {
     return;
   }
@@ -102,8 +150,8 @@ void scale(std::string_view filter, const levada::bench::workload& work,
     widths.push_back({fmt::format("{} threads", threads), [&, runtime] {
                         std::uint64_t sum = 0;
                         const std::clock_t start = std::clock();
-                        const double seconds =
-                            levada::bench::seconds_of([&] { sum = runtime->block_on(pass()); });
+                        const double seconds = levada::bench::seconds_of(
+                            [&] { sum = runtime->block_on(pass()).checksum; });
                         cores =
                             static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC / seconds;
                         return sum;
@@ -114,7 +162,7 @@ void scale(std::string_view filter, const levada::bench::workload& work,
   for (const levada::bench::timings& each : std::span(times).subspan(1)) {
     fmt::print("{:>7.1f}x", times[0].median() / each.median());
   }
-  fmt::print("{:>8.1f}\n", cores);
+  fmt::print("{:>8.1f}{:>8.1f}%\n", cores, 100 * serial_share_of(pass));
   std::fflush(stdout);
 }
 
@@ -132,8 +180,8 @@ int main(int argc, char** argv) {
   const auto times = [&](std::size_t count, const char* name) {
     return levada::paths(std::vector(count, folder + "/" + name));
   };
-  fmt::print("{:<36}{:>12}, then on 2, 4, 8... threads, and the cores in use\n", "items a second",
-             "on 1 thread");
+  fmt::print("{:<36}{:>12}, then on 2, 4, 8... threads, the cores in use, and the serial share\n",
+             "items a second", "on 1 thread");
   scale(filter, {"parallel map, 50 us function", 10'000, 3}, [] {
     return sum_ids(levada::range(10'000) |
                    levada::map(&after_50_microseconds, {.parallel = levada::automatic}));
@@ -149,16 +197,16 @@ int main(int argc, char** argv) {
   scale(filter, {"TFRecords, shuffle 10,000", 4 * pictures, 3}, [&] {
     return sum_ids(levada::read_tfrecord(times(4, "*.tfrecord")) | levada::shuffle(10'000));
   });
-  scale(filter, {"gzip TFRecords, shuffle 10,000", 2 * pictures, 3}, [&] {
-    return sum_ids(levada::read_tfrecord(times(2, "*.tfrecord.gz")) | levada::shuffle(10'000));
+  scale(filter, {"gzip TFRecords, 8 files, shuffled", pictures, 3}, [&] {
+    return sum_ids(levada::read_tfrecord(times(1, "*.tfrecord.gz")) | levada::shuffle(10'000));
   });
-  const levada::write_options again{.overwrite = true};
+  scale(filter, {"gzip TFRecords, 32 files, shuffled", 4 * pictures, 3}, [&] {
+    return sum_ids(levada::read_tfrecord(times(4, "*.tfrecord.gz")) | levada::shuffle(10'000));
+  });
   scale(filter, {"CSV written as Parquet", table_rows, 3}, [&] {
-    return bytes_of(levada::write_parquet(levada::read_csv(times(1, "table.csv")),
-                                          folder + "/out.parquet", again));
+    return write_as_parquet(levada::read_csv(times(1, "table.csv")), folder + "/out.parquet");
   });
   scale(filter, {"CSV written as JSON Lines", table_rows, 3}, [&] {
-    return bytes_of(
-        levada::write_jsonl(levada::read_csv(times(1, "table.csv")), folder + "/out.jsonl", again));
+    return write_as_json_lines(levada::read_csv(times(1, "table.csv")), folder + "/out.jsonl");
   });
 }

@@ -165,7 +165,7 @@ int main(int argc, char** argv) {
       levada::range(many) | levada::map(add_one) | levada::map(triple) | levada::map(mix_bits);
   suite.compare({"range, three maps, sum", many},
                 {by_next("Levada, next()", runtime, three_maps),
-                 {"nested asio::awaitable", [] { return nested_awaitables(many); }, 4, 15},
+                 {"nested asio::awaitable", [] { return nested_awaitables(many); }, 4, 20},
                  by_for_each("Levada, for_each", runtime, three_maps)});
 
   const number_reader one_by_one = levada::generate([] { return count_to(many); }) |
