@@ -55,7 +55,8 @@ build_packages=(
 test_packages=(libopenmpi-dev openmpi-bin dataset-fashion-mnist graphviz zstd libsqlite3-dev
   python3-venv python3-dev libsentencepiece-dev sentencepiece)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
-bench_packages=(dataset-fashion-mnist golang-go libtbb-dev mate-backgrounds python3-venv zstd)
+bench_packages=(dataset-fashion-mnist golang-go libtbb-dev mate-backgrounds python3-venv zstd
+  python3-dev linux-doc)
 lint_packages=(libopenmpi-dev libtbb-dev libsqlite3-dev clang-19 clang-format-19 clang-tidy-19 git jq
   shellcheck libsentencepiece-dev python3-venv python3-dev)
 
@@ -284,8 +285,10 @@ case $command in
     install_packages "${build_packages[@]}" "${bench_packages[@]}"
     # The benchmarks report these peers as missing if they are.
     provide_python LEVADA_PYTHON build-peers 'tensorflow-cpu>=2.19,<2.21' webdataset pyarrow polars \
-      duckdb pillow torch torchvision nvidia-dali-cuda120 grain spdl
-    configure_and_test release '' -Dbuildtype=release --benchmark "$@"
+      duckdb pillow torch torchvision nvidia-dali-cuda120 grain spdl nanobind==3.1.0 \
+      'tokenizers>=1' datasets zstandard backports.zstd
+    choose_python "${LEVADA_PYTHON:-}"
+    configure_and_test release '' -Dbuildtype=release "${python_options[@]}" --benchmark "$@"
     ;;
   wheel)
     build_wheel "$@"

@@ -26,7 +26,7 @@ nb::object stats_object(const stream_stats& stats) {
                                  each.queue_fill));
   }
   return nb::make_tuple(stages, stats.bottleneck, stats.advice, stats.peak_bytes,
-                        stats.memory_limit, stats.retries, stats.to_string());
+                        stats.memory_limit, stats.retries, stats.usable_cores, stats.to_string());
 }
 
 /// The GIL guards its members. While `pending_` is under way, that alone may use the core.
@@ -76,6 +76,8 @@ class python_stream {
     }
     if (pending_ && *is_over_) {
       last_pull_ = pending_;
+    } else if (pending_) {
+      core_->consumer_works(shared_runtime().executor());
     }
     pending_ = nullptr;
     return last_pull_ != nullptr || !core_->ready().empty();
@@ -181,6 +183,7 @@ class python_stream {
 
   std::shared_ptr<operation> pull() {
     if (!pending_) {
+      core_->consumer_rests(shared_runtime().executor());
       pending_ = std::make_shared<operation>(refill(core_, is_over_), nullptr,
                                              std::exchange(has_started_, true) && ends_in_queue_);
     }

@@ -42,6 +42,7 @@ class Stats(NamedTuple):
     """A snapshot of a stream's counters. Printing it gives a table and advice.
 
     `stages` has the sources first and the consumer last, and `bottleneck` is an index into it.
+    `usable_cores` is the most cores that the chain could keep busy. It takes no account of the GIL.
 
     >>> [stage.name for stage in levada.range(5).take(2).open().stats().stages]
     ['range', 'take', 'consumer']
@@ -53,6 +54,7 @@ class Stats(NamedTuple):
     peak_bytes: int
     memory_limit: int
     retries: int
+    usable_cores: float
     table: str
 
     def __str__(self) -> str:

@@ -1,5 +1,7 @@
 // `for_each` and `tee`.
 
+#include <csignal>
+
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -13,6 +15,40 @@
 namespace levada::python {
 namespace {
 
+/// Levada leaves a signal that it has caught with its default effect, but Python had a handler.
+/// While it has owners, it keeps those handlers, and then puts them back.
+class python_handlers {
+ public:
+  static std::shared_ptr<python_handlers> keep() {
+    static std::weak_ptr<python_handlers> current;  // Guarded by the GIL.
+    std::shared_ptr<python_handlers> kept = current.lock();
+    if (!kept) {
+      current = kept = std::make_shared<python_handlers>();
+    }
+    return kept;
+  }
+
+  python_handlers() noexcept {
+    ::sigaction(SIGINT, nullptr, &interrupt_);
+    ::sigaction(SIGTERM, nullptr, &terminate_);
+  }
+  python_handlers(const python_handlers&) = delete;
+  python_handlers& operator=(const python_handlers&) = delete;
+  ~python_handlers() {
+    ::sigaction(SIGINT, &interrupt_, nullptr);
+    ::sigaction(SIGTERM, &terminate_, nullptr);
+  }
+
+ private:
+  struct sigaction interrupt_{};
+  struct sigaction terminate_{};
+};
+
+task<void> while_keeping(std::shared_ptr<python_handlers> handlers, task<void> work) {
+  const std::shared_ptr<python_handlers> kept = std::move(handlers);
+  co_await std::move(work);
+}
+
 operation start_for_each(const chain& source, nb::handle function, nb::handle session,
                          const std::string& checkpoint, double save_interval, bool drain_on_signals,
                          std::optional<std::uint64_t> memory_limit) {
@@ -22,12 +58,14 @@ operation start_for_each(const chain& source, nb::handle function, nb::handle se
       return call(context.function, context.to_python(element));
     });
   };
-  return operation(
+  task<void> work =
       detail::for_each_acknowledged(source.recipe, call_on_first,
                                     {.checkpoint = checkpoint,
                                      .save_interval = from_seconds(save_interval),
                                      .drain_on_signals = drain_on_signals,
-                                     .memory_limit = memory_limit.value_or(automatic)}));
+                                     .memory_limit = memory_limit.value_or(automatic)});
+  return operation(
+      while_keeping(drain_on_signals ? python_handlers::keep() : nullptr, std::move(work)));
 }
 
 task<void> run_branches(detail::shared_recipe recipe, std::vector<detail::tee_consumer> consumers) {
