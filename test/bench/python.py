@@ -122,41 +122,43 @@ def write_documents(folder: Path) -> int:
     return tokeniser_alone(folder)
 
 
-def new_tokeniser(folder: Path) -> Any:
+def new_tokeniser(folder: Path, adds_end: bool = False) -> Any:
     import tokenizers
 
-    return tokenizers.Tokenizer.from_file(str(folder / "gpt2.json")).compile()
+    tokeniser = tokenizers.Tokenizer.from_file(str(folder / "gpt2.json"))
+    if adds_end:
+        template = [{"seq": "A"}, {"ids": [END_OF_TEXT]}]
+        tokeniser.post_processor = tokenizers.processors.TemplateProcessing(template)
+    return tokeniser.compile()
 
 
 def tokenise(folder: Path) -> int:
-    tokeniser = new_tokeniser(folder)
+    tokeniser, padding = new_tokeniser(folder, adds_end=True), 2**16 - 1
 
     def encode(batch: levada.Batch) -> Record:
-        encoded = tokeniser.encode_batch(batch["text"].to_pylist())
         return {
-            "ids": [
-                numpy.append(numpy.from_dlpack(each.ids_dlpack), END_OF_TEXT) for each in encoded
-            ]
+            "ids": [each.ids_dlpack for each in tokeniser.encode_batch(batch["text"].to_pylist())]
         }
 
-    documents = levada.read_jsonl(folder / "documents-*.jsonl.zst").shuffle(1000, seed=1)
-    sequences = documents.batch(64).map(encode, parallel=3, schema="ids: int32[]").unbatch()
-    batches = (
-        sequences.chunk("ids", ROW, pad_remainder=True, value=-1).batch(ROWS_A_BATCH).prefetch(64)
+    documents = levada.read_jsonl(folder / "documents-*.jsonl.zst", "text: text").shuffle(
+        1000, seed=1
     )
+    sequences = documents.batch(200).map(encode, parallel=2, schema="ids: uint16[]").unbatch()
+    rows = sequences.chunk("ids", ROW, pad_remainder=True, value=padding)
     total = 0
-    for batch in batches:
+    for batch in rows.batch(ROWS_A_BATCH):
         ids = numpy.asarray(batch["ids"])
         total += ids.size
-    return total - int((ids < 0).sum())
+    return total - int((ids == padding).sum())
 
 
 def texts_of(folder: Path) -> Iterator[list[str]]:
     import pyarrow.json
 
     for path in sorted(folder.glob("documents-*.jsonl.zst")):
-        options = pyarrow.json.ReadOptions(block_size=1 << 24)
-        yield pyarrow.json.read_json(path, options)["text"].to_pylist()
+        reading = pyarrow.json.ReadOptions(block_size=1 << 24)
+        parsing = pyarrow.json.ParseOptions(pyarrow.schema({"text": pyarrow.string()}))
+        yield pyarrow.json.read_json(path, reading, parsing)["text"].to_pylist()
 
 
 def tokeniser_alone(folder: Path) -> int:
@@ -171,13 +173,11 @@ def datasets_streaming(folder: Path) -> int:
     """It does not shuffle, and drops what is left of each group. That is counted here."""
     import datasets
 
-    tokeniser, dropped = new_tokeniser(folder), []
+    tokeniser, dropped = new_tokeniser(folder, adds_end=True), []
 
     def cut(group: dict[str, list[str]]) -> Record:
         encoded = tokeniser.encode_batch(group["text"])
-        ids = numpy.concatenate(
-            [numpy.append(numpy.from_dlpack(each.ids_dlpack), END_OF_TEXT) for each in encoded]
-        )
+        ids = numpy.concatenate([numpy.from_dlpack(each.ids_dlpack) for each in encoded])
         dropped.append(len(ids) % ROW)
         return {"ids": list(ids[: len(ids) - dropped[-1]].reshape(-1, ROW))}
 
