@@ -70,7 +70,8 @@ class branch_stage final : public stage {
 
 class tee_run {
  public:
-  tee_run(stream_core& source, copier copy) noexcept : source_(source), copy_(copy) {}
+  tee_run(stream_core& source, copier copy) noexcept
+      : source_(source), type_(source.ready().type()), copy_(copy) {}
 
   task<void> serve(const std::vector<tee_consumer>& consumers) {
     std::vector<task<void>> work;
@@ -96,7 +97,7 @@ class tee_run {
 
  private:
   task<void> consume(const tee_consumer& consumer, std::shared_ptr<tee_branch> branch) {
-    stage_recipe made("tee", source_.ready().type(), {});
+    stage_recipe made("tee", type_, {});
     made.waits = true;
     made.refusal = "a reader from tee cannot be read again";
     made.advice = "speed up the tee's source, or its slowest consumer";
@@ -134,6 +135,7 @@ class tee_run {
   }
 
   stream_core& source_;
+  const run_type& type_;  // Read once, since the feed changes the run while consumers start.
   copier copy_;
   std::vector<sender<run>> senders_;
   std::vector<std::shared_ptr<tee_branch>> branches_;
