@@ -98,9 +98,8 @@ def test_a_data_loaders_forked_workers_run_chains():
 
 
 def test_to_device_gives_cuda_tensors_or_says_why_not():
-    loader = Loader(levada.from_([{"x": 1.5, "t": [1, 2]}]).batch(1).to_device())
     try:
-        (batch,) = loader
+        (batch,) = Loader(levada.from_([{"x": 1.5, "t": [1, 2]}]).batch(1).to_device())
     except levada.DeviceError as failure:
         assert "CUDA" in str(failure)
         pytest.skip(str(failure))

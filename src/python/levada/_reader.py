@@ -639,7 +639,10 @@ class Reader(Described, Generic[T_co]):
         `stream` is the address of the CUDA stream on which you use them, such as PyTorch's
         `Stream.cuda_stream`. A build without CUDA raises `DeviceError`.
 
-        >>> on_gpu = levada.from_([{"id": 1}]).batch(1).to_device(0)
+        >>> try:
+        ...     (batch,) = levada.from_([{"id": 1}]).batch(1).to_device(0)
+        ... except levada.DeviceError:
+        ...     pass  # This machine has no GPU.
         """
         numbers = (
             check.count("device", device),
