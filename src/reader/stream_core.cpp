@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <mutex>
 
 #include <fmt/format.h>
@@ -19,11 +20,18 @@ namespace levada::detail {
 /// The side of a stream that outlives its handle: the chain, and the fiber that runs it.
 class stream_core::driver {
  public:
+  /// A further run in one delivery. Its own position keeps a resume within it as cheap as any.
+  struct later_run {
+    std::size_t offset;
+    position start;
+  };
+
   /// One pull's result: elements, the position of the first, and perhaps that after the last.
   struct delivery {
     run elements;
     position start;
     std::optional<position> end = std::nullopt;
+    std::vector<later_run> later_runs = {};
   };
 
   explicit driver(const opening& chain) : how(chain), result{run(*chain.recipe->type), {}} {}
@@ -125,6 +133,7 @@ class stream_core::driver {
   event delivered;
   delivery result;
   std::atomic<bool> has_result{false};
+  std::vector<later_run> later_runs_at_hand;  // The consumer's.
 
   // These two are the driver's until `over`. Nothing is delivered after that.
   std::exception_ptr final_failure;
@@ -207,6 +216,9 @@ class stream_core::driver {
     try {
       for (bool more = true; more && bytes < most_bytes && clock.now() < deadline; ++runs) {
         more = co_await root.fill(demand);
+        if (more) {
+          result.later_runs.push_back({result.elements.size(), root.where()});
+        }
         bytes += root.ready().bytes();
         root.ready().move_to(result.elements, root.ready().size());
       }
@@ -347,6 +359,7 @@ void stream_core::accept() noexcept {
     driver::delivery& result = driver_->result;
     run_start_ = std::move(result.start);
     run_end_ = std::exchange(result.end, std::nullopt);
+    driver_->later_runs_at_hand = std::exchange(result.later_runs, {});
     run_length_ = result.elements.size();
     ready_ = std::move(result.elements);
     pulling_ = false;
@@ -415,7 +428,11 @@ position stream_core::where() const noexcept {
   if (run_end_ && ready_.empty()) {
     return *run_end_;
   }
-  return run_start_.after(run_length_ - ready_.size());
+  const std::size_t taken = run_length_ - ready_.size();
+  const std::vector<driver::later_run>& later = driver_->later_runs_at_hand;
+  const auto next = std::ranges::upper_bound(later, taken, {}, &driver::later_run::offset);
+  return next == later.begin() ? run_start_.after(taken)
+                               : next[-1].start.after(taken - next[-1].offset);
 }
 
 const checkpoint::fingerprint& stream_core::chain() const {

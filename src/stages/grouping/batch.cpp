@@ -84,15 +84,18 @@ class batch_stage final : public stage {
   task<void> produce(run& out, std::size_t demand) override {
     run& in = input().ready();
     bool more = true;
+    std::size_t bytes = 0;
     do {
       while (more && held_.size() + in.size() < rule_.size) {
         hold(in.size());
         const std::uint64_t wanted = saturating_product(demand - out.size(), rule_.size);
         more = co_await fill_or_pause(input(), wanted - held_.size());
       }
+      const std::size_t before = out.size();
       emit_ready(in, out, demand);
-    } while (more && recipe().only_reads_files && out.size() < demand &&
-             out.size() * out.bytes(0, 1) < out.byte_limit());
+      more = more && recipe().only_reads_files && out.size() < demand;
+      bytes += more ? out.bytes(before, out.size() - before) : 0;
+    } while (more && bytes < out.byte_limit());
   }
 
   void emit_ready(run& in, run& out, std::size_t demand) {
