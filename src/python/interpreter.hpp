@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <type_traits>
 #include <utility>
 
 #include <nanobind/nanobind.h>
@@ -68,12 +69,25 @@ class with_gil {
 [[noreturn]] void park_thread() noexcept;
 
 /// `action()`, which is a call into Python that throws nothing but may take long.
+/// It parks in a destructor, since no handler can catch the unwinding within another handler. It is
+/// not inlined, since a caller that is `noexcept` could skip that destructor.
 template <class Action>
-auto into_python(Action action) noexcept {
-  try {
-    return action();
-  } catch (...) {
-    park_thread();
+[[gnu::noinline]] auto into_python(Action action) {
+  struct parking {
+    bool has_returned = false;
+    ~parking() {
+      if (!has_returned) {
+        park_thread();
+      }
+    }
+  } guard;
+  if constexpr (std::is_void_v<decltype(action())>) {
+    action();
+    guard.has_returned = true;
+  } else {
+    auto result = action();
+    guard.has_returned = true;
+    return result;
   }
 }
 

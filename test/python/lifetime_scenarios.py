@@ -45,8 +45,10 @@ def busy_streams():
 
 def interrupted(wait):
     """Sends this process Ctrl-C while `wait` runs."""
-    threading.Timer(0.02, os.kill, [os.getpid(), signal.SIGINT]).start()
+    import inspect  # noqa: F401  Levada would import it, and an import can swallow Ctrl-C.
+
     try:
+        threading.Timer(0.02, os.kill, [os.getpid(), signal.SIGINT]).start()
         wait()
     except KeyboardInterrupt:
         return
