@@ -160,6 +160,7 @@ configure() {
   export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
   local options=("-Dcpp_args=$flags ${CXXFLAGS:-} \"-ffile-prefix-map=$PWD/$build/=\"" "$@")
   if [[ -f $build/build.ninja ]]; then
+    ninja -C "$build" --quiet build.ninja >/dev/null # It may not know the newest options yet.
     meson configure "$build" "${options[@]}"
     return
   fi
