@@ -94,7 +94,7 @@ class CommandTest(unittest.TestCase):
         return {path.name: path.read_bytes() for path in (self.folder / name).iterdir()}
 
     def start(self, line, **options):
-        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        pipes: dict = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
         words = line.split() if isinstance(line, str) else line
         process = subprocess.Popen([LEVADA, *words], cwd=self.folder, **(pipes | options))
         self.addCleanup(process.__exit__, None, None, None)
