@@ -37,6 +37,7 @@ bool convert_integers(const std::byte* source, std::byte* target, std::size_t co
     From lost = 0;
     for (std::size_t index = 0; index < count; ++index) {
       const auto wide = detail::load<From>(source + (index * sizeof(From)));
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): it is an int8.
       const auto narrow = static_cast<To>(wide);
       std::memcpy(target + (index * sizeof(To)), &narrow, sizeof(To));
       lost |= static_cast<From>(static_cast<From>(narrow) ^ wide);
