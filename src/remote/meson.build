@@ -14,6 +14,7 @@ if has_remote
     'connections.cpp',
     'http.cpp',
     'object_source.cpp',
+    'signature.cpp',
     'spelling.cpp',
     'storage.cpp',
     'transfer.cpp',

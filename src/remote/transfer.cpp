@@ -9,6 +9,7 @@
 #include <levada/base/version.hpp>
 #include <levada/io/readiness.hpp>
 
+#include "remote/signature.hpp"
 #include "remote/spelling.hpp"
 
 namespace levada::detail::remote {
@@ -88,12 +89,9 @@ void transfer::configure(const request& wanted) {
   if (wanted.method != "GET") {
     set(CURLOPT_CUSTOMREQUEST, wanted.method.c_str());
   }
-  if (wanted.signature) {
-    set(CURLOPT_AWS_SIGV4, ("aws:amz:" + wanted.signature->scope).c_str());
-    set(CURLOPT_USERNAME, wanted.signature->access_key.c_str());
-    set(CURLOPT_PASSWORD, wanted.signature->secret_key.c_str());
-  }
-  for (const auto* const some : {&wanted.headers, &wanted.private_headers}) {
+  const std::vector<std::string> signature =
+      wanted.signature ? signature_headers(wanted, std::time(nullptr)) : std::vector<std::string>();
+  for (const auto* const some : {&wanted.headers, &wanted.private_headers, &signature}) {
     for (const std::string& each : *some) {
       curl_slist* const longer = ::curl_slist_append(sent_headers_.get(), each.c_str());
       if (longer == nullptr) {

@@ -20,7 +20,8 @@ namespace levada::detail::remote {
 
 /// What AWS's signature version 4 takes.
 struct signing {
-  std::string scope;  ///< "REGION:SERVICE"
+  std::string region;
+  std::string service;
   std::string access_key;
   std::string secret_key;
 };

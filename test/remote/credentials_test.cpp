@@ -11,6 +11,7 @@
 #include "data/support.hpp"
 #include "remote/remote_test.hpp"
 #include "remote/s3/config.hpp"
+#include "remote/signature.hpp"
 
 namespace levada::test::remote {
 namespace {
@@ -239,6 +240,23 @@ BOOST_AUTO_TEST_CASE(a_wrong_region_is_corrected_once) {
     BOOST_TEST(server.requests().size() == 3U);
     server.meddle({});
   }
+}
+
+// The request and its signature are an example in S3's documentation. Nothing is sent.
+BOOST_AUTO_TEST_CASE(a_signature_is_the_one_that_aws_publishes) {
+  const detail::remote::request example{
+      .url = "https://examplebucket.s3.amazonaws.com/test.txt",
+      .headers = {"Range:  bytes=0-9 ", "Content-Type:",
+                  "x-amz-content-sha256: "
+                  "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"},
+      .signature = {{"us-east-1", "s3", "k", "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY"}}};
+  const std::vector<std::string> wanted{
+      "host: examplebucket.s3.amazonaws.com", "x-amz-date: 20130524T000000Z",
+      "Authorization: AWS4-HMAC-SHA256 Credential=k/20130524/us-east-1/s3/aws4_request, "
+      "SignedHeaders=host;range;x-amz-content-sha256;x-amz-date, "
+      "Signature=f0e8bdb87c964420e857bd35b5d6ed310bd44f0170aba48dd91039c6036bdb41"};
+  BOOST_TEST(detail::remote::signature_headers(example, 1'369'353'600) == wanted,
+             boost::test_tools::per_element());
 }
 
 BOOST_AUTO_TEST_CASE(a_signature_covers_the_digest_of_the_body) {

@@ -214,7 +214,7 @@ class credential_search {
     }
     wanted.body = std::as_bytes(std::span(form));
     if (caller != nullptr) {
-      caller->sign(wanted, config_.region() + ":sts");
+      caller->sign(wanted, config_.region(), "sts");
     }
     const std::string text = co_await answer_to(wanted);
     pugi::xml_document document;
@@ -296,12 +296,12 @@ class credential_search {
 
 }  // namespace
 
-void credentials::sign(request& wanted, std::string scope) const {
+void credentials::sign(request& wanted, std::string region, std::string service) const {
   if (access_key.empty()) {
     return;
   }
-  wanted.signature = signing{std::move(scope), access_key, secret_key};
-  // S3 requires this, and then checks the body against it. libcurl does not add it.
+  wanted.signature = signing{std::move(region), std::move(service), access_key, secret_key};
+  // S3 requires this, and then checks the body against it.
   wanted.headers.push_back("x-amz-content-sha256: " + sha256_of(wanted.body));
   if (!token.empty()) {
     wanted.private_headers.push_back("x-amz-security-token: " + token);

@@ -14,8 +14,8 @@ namespace levada::detail::remote {
 struct credentials {
   using clock = std::chrono::system_clock;
 
-  /// Signs `wanted` for a "REGION:SERVICE", unless there is no key.
-  void sign(request& wanted, std::string scope) const;
+  /// Signs `wanted`, unless there is no key.
+  void sign(request& wanted, std::string region, std::string service) const;
 
   /// For messages: "the environment". Empty if none were found.
   std::string source = {};

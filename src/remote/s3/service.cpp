@@ -103,7 +103,7 @@ request s3_service::request_of(const s3_request& wanted, const aws_session& sess
     made.patience =
         std::min<duration>(made.patience, std::chrono::seconds(wanted.patience_seconds.value()));
   }
-  session.keys.sign(made, region + ":s3");
+  session.keys.sign(made, region, "s3");
   return made;
 }
 
