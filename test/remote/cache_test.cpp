@@ -55,6 +55,13 @@ BOOST_AUTO_TEST_CASE(each_byte_is_fetched_once_for_each_version) {
               remote_storage({.cache_folder = "/dev/null/cache"}));
 }
 
+BOOST_AUTO_TEST_CASE(a_cache_of_version_1_is_still_used) {
+  std::filesystem::copy(LEVADA_STORED_CACHE, folder / "cache",
+                        std::filesystem::copy_options::recursive);
+  server.put("b", "what the server has\n");  // It gets the size and the tag of what was stored.
+  BOOST_TEST(text_at(cached("s3://b/b")) == "what the cache kept\n");
+}
+
 BOOST_AUTO_TEST_CASE(a_damaged_block_is_fetched_again) {
   cost_of(cached("s3://b/a"), wanted);
   const std::vector<std::filesystem::path> files = blocks();

@@ -1,5 +1,10 @@
 if has_remote
-  needs = [dependency('libcurl', include_type: 'system'), dependency('libcrypto', include_type: 'system')]
+  stored_cache = meson.project_source_root() / 'test/released/v1/cache'
+  needs = [
+    dependency('libcurl', include_type: 'system'),
+    dependency('libcrypto', include_type: 'system'),
+    declare_dependency(compile_args: '-DLEVADA_STORED_CACHE="@0@"'.format(stored_cache)),
+  ]
   sources = files(
     'cache_test.cpp',
     'credentials_test.cpp',
