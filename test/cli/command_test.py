@@ -649,11 +649,11 @@ class Ranks(CommandTest):
 
     @unittest.skipUnless(shutil.which("mpirun.openmpi"), "Open MPI is absent")
     def test_mpirun_divides_the_files(self):
-        launch = (
-            "mpirun.openmpi --allow-run-as-root --mca oob_tcp_if_include lo -H localhost:4 -n 4"
-        )
+        launch = "mpirun.openmpi --allow-run-as-root -H localhost:4 -n 4"
+        # As a flag, Open MPI 5 would refuse this.
+        one_host = {**os.environ, "OMPI_MCA_oob_tcp_if_include": "lo"}
         convert = [LEVADA, "convert", "in/*.csv", "-o", "out/a.jsonl", "--quiet"]
-        subprocess.run([*launch.split(), *convert], cwd=self.folder, check=True)
+        subprocess.run([*launch.split(), *convert], cwd=self.folder, env=one_host, check=True)
         self.assertEqual(sorted(self.content_of("out")), [f"a-0000{r}.jsonl" for r in range(4)])
         self.assertEqual([each["x"] for each in self.cat("out/*")], [0, 4, 1, 5.5, 2, 3])
 

@@ -282,6 +282,9 @@ class zip_directory::parser {
     switch (::zip_error_code_zip(&fault)) {
       case ZIP_ER_MEMORY:
         throw std::bad_alloc();
+#ifdef ZIP_ER_TRUNCATED_ZIP  // From libzip 1.11 on.
+      case ZIP_ER_TRUNCATED_ZIP:
+#endif
       case ZIP_ER_NOZIP:
         throw data_error("this is no zip, or one that is cut short: it has no list of members");
       default:
