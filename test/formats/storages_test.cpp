@@ -275,6 +275,40 @@ BOOST_AUTO_TEST_CASE(writers_give_the_same_files_on_every_storage) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_write_that_failed_anywhere_resumes_to_the_same_bytes_on_every_storage) {
+  const auto rows = [](std::int64_t bad) {
+    return range(5) | map([bad](std::int64_t id) {
+             return id == bad ? throw data_error("bad row") : record().set("id", id);
+           });
+  };
+  for (const storage_subject& subject : every_storage()) {
+    const temporary_folder folder;
+    const auto write = [&](const std::string& name, std::int64_t bad) {
+      const std::string saved = folder / (name + ".state");
+      const write_options options{.records_per_shard = 3, .checkpoint = saved, .on = subject.store};
+      simulation().block_on(write_csv(rows(bad), subject.folder + name, options));
+    };
+    for (const std::string ending : {".csv", ".csv.gz", ".csv.zst"}) {
+      for (const std::int64_t bad : {0, 2, 3, 4}) {
+        const std::string start = fmt::format("{}-", bad);
+        BOOST_TEST_INFO_SCOPE(subject.name << ": " << start << ending);
+        const std::string name = fmt::format("{}{{}}{}", start, ending);
+        BOOST_CHECK_THROW(write(name, bad), data_error);
+        write(name, -1);
+        expect_lines(transcribe(read_lines(paths_in(subject, fmt::format("{}*{}", start, ending)))),
+                     {R"({"text":"id"})", R"({"text":"0"})", R"({"text":"1"})", R"({"text":"2"})",
+                      R"({"text":"id"})", R"({"text":"3"})", R"({"text":"4"})"});
+      }
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_null_storage_is_not_taken_for_the_local_files) {
+  const temporary_folder folder;
+  const std::shared_ptr<storage> none;
+  expect_refusal([&] { writer(output_format::lines, folder / "a", {.on = none}); }, "is null");
+}
+
 BOOST_AUTO_TEST_CASE(an_input_counts_what_its_decompressor_has_touched) {
   constexpr std::uint64_t mib = 1 << 20U;
   const std::string text(8 * mib, 'x');

@@ -40,6 +40,8 @@ class storage_option {
   template <class Storage>
   storage_option(const std::shared_ptr<Storage>&& store) = delete;
 
+  [[nodiscard]] bool is_set() const noexcept { return viewed_ != nullptr; }
+
   /// Null if it is not set.
   [[nodiscard]] std::shared_ptr<storage> share() const {
     return viewed_ != nullptr ? share_(viewed_) : nullptr;
@@ -90,8 +92,8 @@ struct write_options {
   std::optional<levada::compression> compression = {};
   /// For Parquet: names that become a struct of lists, and not a list of structs.
   name_list separate_lists = {};
-  /// The `std::shared_ptr` to the storage that has the path, as for `paths::on`. The write shares
-  /// it from the call on. The checkpoint is always a local file.
+  /// The `std::shared_ptr` to the storage that has the path, as for `paths::on`. It views that
+  /// variable, and the write shares the storage from the call on. The checkpoint stays local.
   detail::storage_option on = {};
 };
 

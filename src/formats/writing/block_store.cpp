@@ -120,14 +120,18 @@ task<void> block_store::recover() {
 
 task<bool> block_store::is_latest_file(std::string path) const {
   const std::optional<file_entry> found = co_await plan_.target->find(path);
-  if (!found || found->pipe || found->size < state_.file_size ||
-      (state_.file_ended && found->size != state_.file_size)) {
+  if (!found || found->pipe) {
     co_return false;
   }
   const source_options plainly;
   const auto source = co_await plan_.target->open(path, plainly);
+  const std::uint64_t size =
+      source->identity().size.value_or(found->size != 0 ? found->size : state_.file_size);
+  if (size < state_.file_size || (state_.file_ended && size != state_.file_size)) {
+    co_return false;
+  }
   if (!source->has_ranges()) {
-    co_return true;  // Its size must do.
+    co_return true;  // Its size must do, or its name if the storage knows no sizes.
   }
   const buffer tail = co_await read_range(*source, state_.file_size - state_.tail_size,
                                           std::min(state_.tail_size, longest_draft_tail));

@@ -114,8 +114,12 @@ output_plan::output_plan(const any_output_format& kind, std::string where,
       options(given),
       codec(codec_of_path(path)),
       target(given.on.share()) {
-  target = target ? target : storage_for(path);
   const std::string shown(without_query(path));
+  if (given.on.is_set() && !target) {
+    throw usage_error(
+        fmt::format("{}: {} must be a storage, but is null", shown, the_option("on")));
+  }
+  target = target ? target : storage_for(path);
   options.checkpoint = {};
   options.partition_by = options.separate_lists = {};
   options.on = {};

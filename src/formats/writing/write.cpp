@@ -25,7 +25,8 @@ class block_feed {
              const block_store& store, sender<output_block> blocks)
       : records_(records),
         source_(source),
-        cutter_(plan, store.state().encoding, !store.state().file_ended && store.state().input),
+        cutter_(plan, store.state().encoding,
+                !store.state().file_ended && store.state().encoding.records != 0),
         blocks_(std::move(blocks)),
         resumable_(plan.resumable()),
         in_place_(store.in_place()),
