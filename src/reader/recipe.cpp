@@ -100,6 +100,7 @@ stage_recipe::stage_recipe(std::string stage_name, const run_type& output,
     waits = waits || source->waits;
     has_calls = has_calls || source->has_calls;
     skip_is_costly = skip_is_costly || source->skip_is_costly;
+    awaits_calls = awaits_calls || source->awaits_calls;
     stepwise = stepwise || source->stepwise;
     varies = varies || source->varies;
     forgets_start = forgets_start || source->forgets_start;

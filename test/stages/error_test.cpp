@@ -130,6 +130,29 @@ BOOST_AUTO_TEST_CASE(skip_errors_keeps_to_its_limit_across_a_resume) {
   BOOST_TEST(log == "bad 1;");
 }
 
+BOOST_AUTO_TEST_CASE(calls_that_fail_in_one_pass_only_do_not_shift_a_resume) {
+  // The last of each batch of three, from calls that fail for the multiples of `bad`.
+  const auto chain = [](std::int64_t bad, natural parallel) {
+    const auto call = [bad](std::int64_t value) -> task<std::int64_t> {
+      co_return value % bad == 0 ? throw std::domain_error("no answer") : value;
+    };
+    return levada::range(1, 200) | levada::map(call, {.parallel = parallel}) |
+           levada::skip_errors([](const std::exception& /*failure*/) {}) | levada::batch(3) |
+           levada::map([](const numbers& batch) { return batch.back(); });
+  };
+  for (const natural parallel : {1, 4}) {
+    const numbers first = read_all(chain(5, parallel));
+    for (std::size_t taken = 1; taken < 40; ++taken) {
+      std::int64_t wanted = first.at(taken - 1);
+      for (int count = 0; count < 3; count += wanted % 7 != 0 ? 1 : 0) {
+        ++wanted;
+      }
+      const open_options resumed{.from = checkpoint_after(chain(5, parallel), taken)};
+      BOOST_TEST(read_all(chain(7, parallel), resumed).at(0) == wanted);
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(skip_errors_makes_progress_when_everything_fails) {
   std::string log;
   BOOST_TEST(

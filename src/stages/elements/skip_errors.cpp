@@ -131,6 +131,8 @@ shared_recipe skip_errors_awaited_recipe(const shared_recipe& input, awaited_rep
   stage_recipe made("skip_errors", input);
   made.reads_what_it_skips();
   made.holds_nothing = true;
+  // A replay that dropped other elements than the first pass would end at another element.
+  made.stepwise = made.stepwise || (made.awaits_calls && !options.only_data_errors);
   made.open = opener<skip_errors_stage>(
       std::move(report), std::min(options.limit.value(), automatic - 1),
       options.only_data_errors ? skipped_errors::data : skipped_errors::all);
