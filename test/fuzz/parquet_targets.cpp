@@ -69,7 +69,7 @@ std::vector<std::string> parquet_file_seeds() {
     const auto encoder = parquet_format({.compression = kind})->start_file(row.schema());
     const std::string group =
         simulation().block_on(encoder->add(record_batch::from_records(std::vector(9, row))));
-    seeds.push_back(group + encoder->finish());
+    seeds.push_back(group + simulation().block_on(encoder->finish()));
   }
   return seeds;
 }

@@ -165,9 +165,13 @@ BOOST_AUTO_TEST_CASE(shards_agree_on_where_their_lists_are) {
   const temporary_folder folder;
   const record even = record().set("m.a", std::vector{1}).set("m.b", std::vector{2});
   const std::vector rows{even, record(even).set("m.b", std::vector{2, 3})};
-  check_says(refusal_of([&] { written(folder / "x{}", rows, {.records_per_shard = 1}); }),
-             "name it in the option separate_lists");
-  written(folder / "y{}", rows, {.records_per_shard = 1, .separate_lists = {"n", "m"}});
+  const std::string refusal =
+      refusal_of([&] { written(folder / "x{}", rows, {.records_per_shard = 1}); });
+  check_says(refusal, "x00001: the columns of \"m\"");
+  check_says(refusal, "name it in the option separate_lists");
+  BOOST_CHECK_THROW(written(folder / "z", rows, {.separate_lists = {"m", "n"}}), usage_error);
+  BOOST_TEST(!std::filesystem::exists(folder / "z"));
+  written(folder / "y{}", rows, {.records_per_shard = 1, .separate_lists = "m"});
   BOOST_TEST((all_of(read_parquet(folder / "y*")) == rows));
 }
 

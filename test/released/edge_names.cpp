@@ -151,8 +151,8 @@ void parquet_files(const levada::paths& files, const levada::reader<levada::reco
       parquet_format({.compression = compression::none, .separate_lists = "a"});
   are<task<write_summary>>(write_parquet(rows, "a"), write_batches(rows, "a", format, {}));
   const std::unique_ptr<file_encoder> encoder = format->start_file(schema());
-  are<std::string>(format->description(), encoder->finish());
-  are<task<std::string>>(encoder->add(record_batch()));
+  are<std::string>(format->description());
+  are<task<std::string>>(encoder->add(record_batch()), encoder->finish());
   use(format->group_bytes(), writer(format, "a", {}), field("a", "int8").stored_default());
 }
 

@@ -22,7 +22,7 @@ class file_encoder {
   /// The bytes that the next group adds to the file. It has at least one row.
   [[nodiscard]] virtual task<std::string> add(record_batch rows) = 0;
   /// The rest of the file.
-  [[nodiscard]] virtual std::string finish() = 0;
+  [[nodiscard]] virtual task<std::string> finish() = 0;
 };
 
 /// Its members are called from any thread, several at once.

@@ -127,8 +127,10 @@ void take_spooled_entry(std::string_view& rest, std::size_t level, column_writer
 
 std::unique_ptr<record_encoder> make_row_spooler() { return std::make_unique<row_spooler>(); }
 
-group_feeder::group_feeder(const batch_format& format, schema layout, file_assembler& file)
+group_feeder::group_feeder(const batch_format& format, schema layout, file_assembler& file,
+                           std::string_view name)
     : layout_(std::move(layout)),
+      name_(name),
       file_(file),
       encoder_(format.start_file(layout_)),
       group_bytes_(format.group_bytes()) {}
@@ -165,7 +167,16 @@ task<void> group_feeder::end_group() {
   columns_.clear();
   bytes_ = 0;
   task<std::string> encoding = encoder_->add(record_batch(layout_, std::move(group)));
-  const std::string encoded = co_await std::move(encoding);
+  co_await store(std::move(encoding));
+}
+
+task<void> group_feeder::store(task<std::string> encoding) {
+  std::string encoded;
+  try {
+    encoded = co_await std::move(encoding);
+  } catch (const data_error& cause) {
+    throw data_error(name_ + ": " + marked_message(cause));
+  }
   co_await file_.append(encoded);
 }
 
@@ -174,8 +185,7 @@ task<void> group_feeder::finish() {
   if (!columns_.empty()) {
     co_await end_group();
   }
-  const std::string ending = encoder_->finish();
-  co_await file_.append(ending);
+  co_await store(encoder_->finish());
 }
 
 }  // namespace levada::detail

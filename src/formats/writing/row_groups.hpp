@@ -26,7 +26,8 @@ std::unique_ptr<record_encoder> make_row_spooler();
 /// Turns the spooled records of one file into groups, and those into the file's bytes.
 class group_feeder {
  public:
-  group_feeder(const batch_format& format, schema layout, file_assembler& file);
+  group_feeder(const batch_format& format, schema layout, file_assembler& file,
+               std::string_view name);
 
   /// The bytes may end anywhere.
   task<void> append(std::string_view bytes);
@@ -35,8 +36,10 @@ class group_feeder {
  private:
   void add(std::string_view whole_record);
   task<void> end_group();
+  task<void> store(task<std::string> encoding);
 
   schema layout_;
+  std::string name_;  // The file's, for messages.
   file_assembler& file_;
   std::unique_ptr<file_encoder> encoder_;
   std::uint64_t group_bytes_;

@@ -344,12 +344,13 @@ task<std::vector<spool_link>> spooled_store::publish(partition& part, std::size_
   const fiber& self = co_await this_fiber();
   const std::size_t width = std::clamp<std::size_t>(
       most_gathered_ / (publishers * output_block_bytes), 1, self.executor().concurrency());
-  std::unique_ptr<byte_sink> sink = co_await create_file(path_of(part, part.files));
+  const std::string path = path_of(part, part.files);
+  std::unique_ptr<byte_sink> sink = co_await create_file(path);
   file_assembler file(file_plan_, std::move(sink), width);
 
   std::optional<group_feeder> groups;
   if (plan_.batches) {
-    groups.emplace(*plan_.batches, state_.encoding.layout, file);
+    groups.emplace(*plan_.batches, state_.encoding.layout, file, without_query(path));
   }
   const auto append = [&](std::string_view bytes) {
     return groups ? groups->append(bytes) : file.append(bytes);

@@ -51,6 +51,14 @@ field_paths::field_paths(const schema& layout, list_choices choices)
   for (member& each : root_.members) {
     list_leaves(each, "", layout);
   }
+  for (const std::string& name : choices_.separate) {
+    const auto is_inside = [&](const leaf& each) { return each.name.starts_with(name + '.'); };
+    if (!leaves_.empty() && std::ranges::none_of(leaves_, is_inside)) {
+      throw usage_error(fmt::format(
+          "the option separate_lists must name structs, but no column's name starts with {}",
+          in_quotes(name + '.')));
+    }
+  }
 }
 
 void field_paths::list_leaves(member& each, const std::string& prefix, const schema& layout) {

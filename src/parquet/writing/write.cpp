@@ -52,7 +52,7 @@ class parquet_encoder final : public file_encoder {
     co_return bytes;
   }
 
-  [[nodiscard]] std::string finish() override {
+  [[nodiscard]] task<std::string> finish() override {
     std::string bytes = groups_.empty() ? "PAR1" : "";
     for (written_group& group : groups_) {
       for (chunk_facts& chunk : group.chunks) {
@@ -61,7 +61,7 @@ class parquet_encoder final : public file_encoder {
         chunk.index_bytes = size_ + bytes.size() - chunk.index_offset;
       }
     }
-    return bytes + footer_of(paths_.nodes(), groups_, compression_.kind);
+    co_return bytes + footer_of(paths_.nodes(), groups_, compression_.kind);
   }
 
  private:
