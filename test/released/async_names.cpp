@@ -189,6 +189,8 @@ void runtimes(boost::asio::io_context& context) {
   are<levada::use_task_t>(levada::use_task);
   are<levada::task<void>>(timer.async_wait(levada::use_task));
   are<std::future<int>>(levada::async_run(adopted, one(), boost::asio::use_future));
+  are<std::future<void>>(
+      levada::async_run(adopted, levada::sleep_for({}), boost::asio::use_future));
 
   levada::for_each_seed(10, [](std::uint64_t seed) {
     const levada::simulated_io io{.longest_delay = 1ms,

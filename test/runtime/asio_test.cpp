@@ -26,10 +26,12 @@
 
 #include <levada/async/all.hpp>
 #include <levada/async/race.hpp>
+#include <levada/channel/channel.hpp>
 #include <levada/channel/timeout.hpp>
 #include <levada/io/detail/file.hpp>
 #include <levada/runtime/asio.hpp>
 #include <levada/runtime/simulation.hpp>
+#include <levada/stages/range.hpp>
 
 #include "runtime/support.hpp"
 #include "support/levada_test.hpp"
@@ -78,6 +80,17 @@ task<int> doubled(int value) {
 
 asio::awaitable<int> doubled_in_asio(levada::runtime& runtime, int value) {
   co_return co_await levada::async_run(runtime, doubled(value), asio::use_awaitable);
+}
+
+asio::awaitable<std::int64_t> sum_in_asio(levada::runtime& runtime) {
+  levada::stream<std::int64_t> numbers = levada::range(5).open();
+  std::int64_t sum = 0;
+  while (const auto next =
+             co_await levada::async_run(runtime, numbers.next(), asio::use_awaitable)) {
+    sum += *next;
+  }
+  co_await levada::async_run(runtime, levada::sleep_for(1ms), asio::use_awaitable);
+  co_return sum;
 }
 
 asio::awaitable<void> sleep_in_asio(levada::runtime& runtime, bool& tidied) {
@@ -251,6 +264,18 @@ BOOST_AUTO_TEST_CASE(async_run_takes_any_token) {
   elsewhere.run();
   BOOST_TEST(awaited.get() == 8);
   BOOST_TEST(called_on == std::this_thread::get_id());
+}
+
+BOOST_AUTO_TEST_CASE(async_run_takes_whatever_a_task_can_await) {
+  levada::runtime runtime({.threads = 2});
+  asio::io_context elsewhere;
+  auto sum = asio::co_spawn(elsewhere, sum_in_asio(runtime), asio::use_future);
+  elsewhere.run();
+  BOOST_TEST(sum.get() == 10);
+
+  auto [to, from] = levada::make_channel<int>(1);
+  BOOST_TEST(levada::async_run(runtime, to.send(7), asio::use_future).get());
+  BOOST_TEST(levada::async_run(runtime, from.receive(), asio::use_future).get().value() == 7);
 }
 
 BOOST_AUTO_TEST_CASE(an_adopted_context_runs_tasks_and_returns_when_they_have_ended) {

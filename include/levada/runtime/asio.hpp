@@ -384,6 +384,11 @@ struct initiate_run {
   executor_type home;
 };
 
+template <class Operation>
+task<await_result<Operation>> await_in_task(Operation operation) {
+  co_return co_await std::move(operation);
+}
+
 }  // namespace detail
 
 /// Runs `work` on `runner` as an Asio operation, for any completion token. The signature is
@@ -399,9 +404,12 @@ auto async_run(runtime& runner, task<T> work, Token&& token) {
       &runner.executor(), std::move(work));
 }
 
-template <detail::asio_coroutine Work, class Token>
-auto async_run(runtime& runner, Work work, Token&& token) {
-  return levada::async_run(runner, detail::from_asio(std::move(work)), std::forward<Token>(token));
+/// The same for anything else that a task can await, such as `stream.next()` or a `receive`.
+template <detail::awaitable Operation, class Token>
+  requires(!detail::is_task<Operation>)
+auto async_run(runtime& runner, Operation operation, Token&& token) {
+  return levada::async_run(runner, detail::await_in_task(std::move(operation)),
+                           std::forward<Token>(token));
 }
 
 }  // namespace levada
