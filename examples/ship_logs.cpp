@@ -34,7 +34,10 @@ int main(int argc, char** argv) try {
     throw std::runtime_error("usage: ship_logs LOG PORT STATE");
   }
   const asio::ip::tcp::endpoint server(asio::ip::address_v4::loopback(), std::stoi(argv[2]));
-  const auto send = [&](levada::record_batch lines) { return post(server, std::move(lines)); };
+  const auto send = [&](levada::record_batch lines) -> levada::task<std::size_t> {
+    const auto count = co_await levada::with_timeout(post(server, std::move(lines)), 10s);
+    co_return count ? *count : throw std::runtime_error("the server does not answer");
+  };
   const auto shipped = levada::read_lines(argv[1], {.follow = true}) |
                        levada::batch(500, {.timeout = 20ms}) |
                        levada::map(send, {.attempts = 20, .backoff = 5ms});

@@ -25,7 +25,14 @@ class position_file {
     if (path_ == "-" || (before && before->pipe)) {
       throw checkpoint_error("a checkpoint must be an ordinary file");
     }
-    lock_ = co_await locked_draft(path_ + ".lock");
+    try {
+      lock_ = co_await locked_draft(path_ + ".lock");
+    } catch (const io_error& cause) {
+      if (cause.code() == std::errc::device_or_resource_busy) {
+        refuse_second_write(path_);
+      }
+      throw;
+    }
     const std::optional<file_entry> found = co_await local_storage()->find(path_);
     if (!found || found->size == 0) {
       co_return std::nullopt;
@@ -66,13 +73,25 @@ class acknowledged_pass {
     co_await self->open(std::move(source));
     task<void> work = self->consume_and_save();
     if (self->options_.drain_on_signals) {
-      const std::function<void(int)> drain = [&self](int /*signal*/) { self->stream_->drain(); };
+      const fiber& own = co_await this_fiber();
+      const std::function<void(int)> drain = [&self, &clock = own.executor()](int /*signal*/) {
+        self->on_signal(clock.now());
+      };
       work = levada::with_signal_handler(std::move(work), drain, SIGINT, SIGTERM);
     }
     co_await std::move(work);
   }
 
  private:
+  /// One request to stop may arrive twice in a moment, as from the `timeout` command.
+  void on_signal(time_point now) {
+    if (now - first_signal_.value_or(now) >= std::chrono::seconds(1)) {
+      throw error("stopped by a second signal, before the stream had drained");
+    }
+    first_signal_ = first_signal_.value_or(now);
+    stream_->drain();
+  }
+
   task<void> open(shared_recipe source) {
     open_options where;
     where.memory_limit = options_.memory_limit;
@@ -175,6 +194,7 @@ class acknowledged_pass {
   stream_core::handle stream_;
 
   bool has_called_ = false;
+  std::optional<time_point> first_signal_;
   async_mutex saving_;
   event changed_;
   std::mutex mutex_;

@@ -126,6 +126,25 @@ BOOST_AUTO_TEST_CASE(a_signal_drains_the_stream_and_the_next_run_goes_on) {
   job.expect_each_once(5000);
 }
 
+BOOST_AUTO_TEST_CASE(a_later_signal_ends_a_drain_that_is_stuck_and_loses_nothing) {
+  shipment job;
+  simulation first;
+  int signals = 0;
+  job.before = [&](std::int64_t value) -> task<void> {
+    while (value == 5) {
+      BOOST_TEST_REQUIRE(first.raise(++signals == 1 ? SIGTERM : SIGINT));
+      co_await levada::sleep_for(400ms);
+    }
+  };
+  task<void> stuck = job.ship(levada::range(20), {.drain_on_signals = true});
+  BOOST_TEST(
+      first.block_on(error_of_shipping(std::move(stuck))).starts_with("stopped by a second"));
+  BOOST_TEST(signals == 4);
+  job.before = nullptr;
+  simulation().block_on(job.ship(levada::range(20)));
+  job.expect_each_once(20);
+}
+
 BOOST_AUTO_TEST_CASE(a_drain_repeats_no_call_of_a_map_whose_errors_are_skipped) {
   for (std::uint64_t seed = 0; seed < 12; ++seed) {
     shipment job;
@@ -213,7 +232,7 @@ LEVADA_TEST(a_file_that_is_in_use_or_does_not_fit_is_refused_before_any_call) {
     second = co_await error_of_shipping(job.ship(levada::range(1)));
   };
   co_await job.ship(levada::range(1));
-  BOOST_TEST(second.find("another") != std::string::npos, second);
+  BOOST_TEST(second.find("ship.state: cannot write while another") != std::string::npos, second);
   job.before = nullptr;
   const std::string other = co_await error_of_shipping(job.ship(levada::range(2)));
   BOOST_TEST(other.ends_with("to start anew, remove the file"), other);

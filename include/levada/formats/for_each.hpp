@@ -18,7 +18,8 @@ struct for_each_options {
   /// How long such a position may wait to be saved, and so what a crash repeats. With zero it is
   /// saved before the next call. It is always saved at the end, a failure or a cancellation.
   duration save_interval = std::chrono::seconds(1);
-  /// SIGINT and SIGTERM drain the stream, so that it ends without cutting a call short.
+  /// SIGINT and SIGTERM drain the stream, so that it ends without cutting a call short. Another
+  /// signal, a second or more later, cancels the calls, and `for_each` throws an `error`.
   bool drain_on_signals = false;
   /// As in `open_options`.
   natural memory_limit = automatic;
