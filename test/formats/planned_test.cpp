@@ -276,6 +276,15 @@ BOOST_AUTO_TEST_CASE(a_file_that_has_changed_since_its_footer_was_read_is_an_err
                {"! the file has changed", "! the file has changed"});
 }
 
+BOOST_AUTO_TEST_CASE(metadata_that_points_past_the_end_is_damage_and_no_change) {
+  const auto damaged = in_memory(files::little(1, 8) + files::little(1, 8));
+  const auto source =
+      read_planned(damaged, std::make_shared<column_file::format>(std::vector<std::uint64_t>{3}));
+  expect_lines(transcribe(source), {"! must lie within the file, but has 8 bytes from byte 24"});
+  const auto ignore = [](const std::exception& /*failure*/) {};
+  BOOST_TEST(ids_of(source | skip_errors(ignore, {.only_data_errors = true})).empty());
+}
+
 BOOST_AUTO_TEST_CASE(unify_sees_the_plans_of_this_rank_or_of_all) {
   const auto store = std::make_shared<distant_storage>();
   store->put("a", "1");

@@ -28,6 +28,12 @@ std::exception_ptr changed_since_scan() {
       changed_file_error("the file has changed since it was scanned; make the reader again"));
 }
 
+std::exception_ptr range_past_the_end(const source_range& range) {
+  return std::make_exception_ptr(
+      data_error(fmt::format("the split must lie within the file, but has {} bytes from byte {}",
+                             range.size, range.offset)));
+}
+
 std::exception_ptr wrong_row_count(const file_split& split, std::size_t count) {
   return std::make_exception_ptr(
       data_error(fmt::format("the split must have {} rows, but decodes to {}", split.rows, count)));
@@ -176,7 +182,8 @@ class split_fetcher::call {
            std::span(ranges_).subspan(each.first_range, each.range_count)) {
         blocks.push_back(range.bytes);
         if (range.failure || range.bytes.size() != range.size) {
-          each.failure = located(where(each), range.failure ? range.failure : changed_since_scan());
+          each.failure =
+              located(where(each), range.failure ? range.failure : cause_of_short(range, each));
         }
       }
       if (each.failure) {
@@ -243,6 +250,15 @@ class split_fetcher::call {
     std::shared_ptr<byte_source> source;
     std::exception_ptr failure;
   };
+
+  /// A scan has seen all that it lists, but metadata may claim more than its file ever had.
+  [[nodiscard]] std::exception_ptr cause_of_short(const source_range& range,
+                                                  const needed_split& split) const {
+    const std::uint64_t size = source_[split.rows->file].identity.size.value_or(automatic);
+    return !source_.settings().indexed && saturating_sum(range.offset, range.size) > size
+               ? range_past_the_end(range)
+               : changed_since_scan();
+  }
 
   /// Opening a distant file takes a request, but no descriptor.
   task<void> open_together() {
