@@ -44,16 +44,17 @@ if [[ -n ${CXX:-} ]]; then
 fi
 
 # The build is configured with its tests, so it looks for Boost.Test even for the demo.
-build_packages=(
+demo_packages=(
   ${compiler_package:+"$compiler_package"} meson ninja-build pkg-config ccache mold
   "libboost$boost-dev" "libboost-json$boost-dev" "libboost-test$boost-dev"
   liburing-dev libfmt-dev libisal-dev libzstd-dev libsimdjson-dev libprotozero-dev libcli11-dev
-  libbz2-dev liblzma-dev liblz4-dev libzip-dev libsnappy-dev libbrotli-dev
-  libcurl4-openssl-dev libssl-dev libpugixml-dev
-  libjpeg-dev libspng-dev libwebp-dev libhwy-dev
+  libbz2-dev liblzma-dev liblz4-dev libzip-dev
 )
+build_packages=("${demo_packages[@]}" libsnappy-dev libbrotli-dev libcurl4-openssl-dev libssl-dev
+  libpugixml-dev libjpeg-dev libspng-dev libwebp-dev libhwy-dev)
+nanobind=nanobind==3.1.0
 test_packages=(libopenmpi-dev openmpi-bin dataset-fashion-mnist graphviz zstd libsqlite3-dev
-  python3-venv python3-dev libsentencepiece-dev sentencepiece)
+  python3-venv python3-dev libsentencepiece-dev libprotobuf-dev sentencepiece)
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
 bench_packages=(dataset-fashion-mnist golang-go libtbb-dev mate-backgrounds python3-venv zstd
   python3-dev linux-doc)
@@ -115,8 +116,7 @@ provide_python() {
 # Without them, the tests of the Python package and those beside other libraries are skipped.
 provide_test_peers() {
   provide_python LEVADA_TEST_PYTHON build-test-peers numpy pyarrow==27.0.0 \
-    polars==2.2.0 duckdb==2.0.1 pillow==13.0.0 nanobind==3.1.0 pytest==9.2.0 mypy==2.5.0 \
-    ruff==0.17.8
+    polars==2.2.0 duckdb==2.0.1 pillow==13.0.0 "$nanobind" pytest==9.2.0 mypy==2.5.0 ruff==0.17.8
 }
 
 # Leaves in `python_options` what makes Meson build the package for PYTHON, if that has nanobind.
@@ -148,24 +148,29 @@ default_compiler() {
   echo c++
 }
 
-# Configures the folder build-NAME-COMPILER, and leaves its name in `build`.
-# usage: configure NAME COMPILER_FLAGS [MESON_OPTION...]
-configure() {
-  local name=$1 flags=$2 compiler=${CXX:-$(default_compiler)}
-  shift 2
+# Leaves the command in `compiler`, and the folder build-NAME-COMPILER in `build`.
+# usage: choose_build NAME
+choose_build() {
+  compiler=${CXX:-$(default_compiler)}
   compiler=${compiler#ccache }
-  build=build-$name-$(basename "${compiler%% *}")
-
+  build=build-$1-$(basename "${compiler%% *}")
+  if have ccache; then
+    compiler="ccache $compiler"
+  fi
   # With no absolute path in an object, checkouts in different folders share the cache.
   export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+}
+
+# Chooses a build, and configures it. usage: configure NAME COMPILER_FLAGS [MESON_OPTION...]
+configure() {
+  local flags=$2
+  choose_build "$1"
+  shift 2
   local options=("-Dcpp_args=$flags ${CXXFLAGS:-} \"-ffile-prefix-map=$PWD/$build/=\"" "$@")
   if [[ -f $build/build.ninja ]]; then
     ninja -C "$build" --quiet build.ninja >/dev/null # It may not know the newest options yet.
     meson configure "$build" "${options[@]}"
     return
-  fi
-  if have ccache; then
-    compiler="ccache $compiler"
   fi
   if have mold; then
     export CXX_LD=${CXX_LD:-mold}
@@ -229,21 +234,16 @@ fuzz() {
 # auditwheel copies the libraries that the module and the command need into the wheel.
 # usage: build_wheel [MESON_OPTION...]
 build_wheel() {
-  local compiler=${CXX:-} tools
+  local tools
   install_packages "${build_packages[@]}" python3-venv python3-dev
-  provide_python LEVADA_WHEEL_PYTHON build-wheel-tools meson-python nanobind==3.1.0 auditwheel \
-    patchelf
+  provide_python LEVADA_WHEEL_PYTHON build-wheel-tools meson-python "$nanobind" auditwheel patchelf
   tools=${LEVADA_WHEEL_PYTHON:-}
   if [[ -z $tools ]]; then
     say "the wheel needs meson-python, nanobind, auditwheel and patchelf in build-wheel-tools"
     exit 1
   fi
-  compiler=${compiler:-$(default_compiler)}
-  build=build-wheel-$(basename "${compiler##* }")
-  if have ccache && [[ $compiler != ccache* ]]; then
-    compiler="ccache $compiler"
-  fi
-  export PATH=${tools%/*}:$PATH CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+  choose_build wheel
+  export PATH=${tools%/*}:$PATH
   rm -rf "$build/unrepaired"
   CXX=$compiler pip wheel --verbose --no-deps --no-build-isolation --wheel-dir "$build/unrepaired" \
     "--config-settings=build-dir=$build" "${@/#/--config-settings=setup-args=}" .
@@ -255,10 +255,10 @@ shift || true
 case $command in
   demo)
     if (($# == 0)); then
-      build_packages+=(dataset-fashion-mnist)
+      demo_packages+=(dataset-fashion-mnist)
     fi
-    install_packages "${build_packages[@]}"
-    configure release '' -Dbuildtype=release
+    install_packages "${demo_packages[@]}"
+    configure demo '' -Dbuildtype=release -D{parquet,remote,image,cuda,mpi}=disabled
     ninja -C "$build" examples/train_mnist
     program=$PWD/$build/examples/train_mnist
     cd "$caller_folder"
@@ -286,7 +286,7 @@ case $command in
     install_packages "${build_packages[@]}" "${bench_packages[@]}"
     # The benchmarks report these peers as missing if they are.
     provide_python LEVADA_PYTHON build-peers 'tensorflow-cpu>=2.19,<2.21' webdataset pyarrow polars \
-      duckdb pillow torch torchvision nvidia-dali-cuda120 grain spdl nanobind==3.1.0 \
+      duckdb pillow torch torchvision nvidia-dali-cuda120 grain spdl "$nanobind" \
       'tokenizers>=1' datasets zstandard backports.zstd
     choose_python "${LEVADA_PYTHON:-}"
     configure_and_test release '' -Dbuildtype=release "${python_options[@]}" --benchmark "$@"

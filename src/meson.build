@@ -16,13 +16,14 @@ else
 endif
 
 objects = []
+demo_objects = []
 libraries = [threads, boost, fmt]
 foreach module : modules
   needs = []
   subdir(module)
   libraries += needs
   if sources.length() > 0
-    objects += static_library(
+    compiled = static_library(
       'levada_' + module,
       sources,
       include_directories: [public_include, private_include],
@@ -30,6 +31,10 @@ foreach module : modules
       build_by_default: false,
       override_options: module in get_option('separate') ? ['unity=off'] : [],
     ).extract_all_objects(recursive: false)
+    objects += compiled
+    if module not in ['graph', 'cuda', 'parquet', 'image', 'program']
+      demo_objects += compiled
+    endif
   endif
 endforeach
 
@@ -47,6 +52,19 @@ levada_dep = declare_dependency(
   dependencies: threads,
 )
 meson.override_dependency('levada', levada_dep)
+
+# Only the modules that the demo needs, so that it starts sooner.
+levada_for_demo = declare_dependency(
+  link_with: static_library(
+    'levada_for_demo',
+    objects: demo_objects,
+    dependencies: libraries,
+    link_language: 'cpp',
+    build_by_default: false,
+  ),
+  include_directories: public_include,
+  dependencies: threads,
+)
 
 install_subdir('../include/levada', install_dir: get_option('includedir'), install_tag: 'devel')
 
