@@ -5,6 +5,7 @@ fashion_mnist = '/usr/share/datasets/fashion-mnist'
 #   formats   true if it needs the formats module
 #   data      a folder without which it is built but not run; also puts it in the suite "training"
 #   needs     libraries beyond Levada, such as `boost` for Asio
+#   library   what it links in place of all of Levada
 #   script    runs as the test instead, and gets the program's path before `args`
 examples = {
   'asio_server': {'needs': boost, 'script': files('../test/runtime/asio_server_test.sh')},
@@ -17,12 +18,19 @@ examples = {
   'first_chain': {},
   'language_model_input': {},
   'own_format': {'formats': true, 'args': ['readings.bin']},
+  'own_planned_format': {'formats': true, 'args': ['numbers.bin']},
   'own_stage': {},
+  'own_storage': {'formats': true},
   'ship_logs': {'formats': true, 'needs': boost, 'script': files('../test/formats/ship_logs_test.py')},
   'tee_pipe': {'formats': true, 'script': files('../test/formats/tee_pipe_test.sh')},
   'two_sinks': {'formats': true, 'needs': boost, 'script': files('../test/formats/two_sinks_test.py')},
   'tutorial': {'formats': true},
-  'train_mnist': {'formats': true, 'data': fashion_mnist, 'args': [fashion_mnist, '1']},
+  'train_mnist': {
+    'formats': true,
+    'library': levada_for_demo,
+    'data': fashion_mnist,
+    'args': [fashion_mnist, '1'],
+  },
   'overlapping_loop': {},
   'recurrent_network': {},
   'padding': {'formats': true, 'args': files('../docs/reference/ragged-batches.md')},
@@ -81,7 +89,11 @@ foreach name, example : examples
   if example.get('formats', false) and not modules.contains('formats')
     continue
   endif
-  program = executable(name, name + '.cpp', dependencies: [levada_dep, example.get('needs', [])])
+  program = executable(
+    name,
+    name + '.cpp',
+    dependencies: [example.get('library', levada_dep), example.get('needs', [])],
+  )
   if import('fs').is_dir(example.get('data', '.'))
     test(
       name,

@@ -27,7 +27,9 @@ void byte_source::throw_changed(std::uint64_t offset) const {
 }
 
 task<file_page> storage::list(std::string prefix, std::string /*page*/) {
-  throw usage_error(prefix + ": this storage cannot list its files; name each of them");
+  throw usage_error(prefix +
+                    ": this storage cannot list its files; for a pattern it must implement list, "
+                    "and for a plain name list or find");
 }
 
 task<std::optional<file_entry>> storage::find(std::string path) {

@@ -120,6 +120,7 @@ class byte_sink {
 
   /// Removes what a file that is not to be committed has left in the storage, if the destructor
   /// cannot. Writers call it last, also after a failure, and ignore its errors. Keep it brief.
+  /// Only a `writer` that is destroyed outside any task has no way to call it.
   virtual task<void> discard();
 
   /// True for a pipe or a device, which gets each write at once and cannot take it back.

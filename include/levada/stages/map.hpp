@@ -124,8 +124,9 @@ auto check_map_function() {
     detail::can_be_called<Function, T, random_generator&>();
   } else {
     static_assert(detail::can_be_called<Function, T>(),
-                  "the function must take the reader's element (from a file a levada::record, "
-                  "and after batch a record_batch), and may take a random_generator& after it");
+                  "the function must take the reader's element, by value or const reference (from "
+                  "a file a levada::record, and after batch a record_batch), and may take a "
+                  "random_generator& after it");
   }
 }
 
