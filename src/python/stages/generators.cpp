@@ -3,68 +3,45 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
-#include <levada/reader/detail/context.hpp>
-#include <levada/reader/detail/stage.hpp>
 #include <levada/stages/generate.hpp>
 #include <levada/stages/transform.hpp>
 
 #include "python/stages/generator_link.hpp"
 #include "python/stages/support.hpp"
-#include "stages/user_state.hpp"
+#include "stages/sources/generate_stage.hpp"
 
 namespace levada::python {
 namespace {
 
 using status = generator_link::status;
 
-/// C++'s `generate`, with the same checkpoints, for a generator that blocks a thread of its own.
-/// That runs ahead while the first elements go on, so at a drain there is more to hand on.
-class generator_stage final : public detail::stage {
+/// `generate` for a generator that blocks a thread of its own.
+class generator_stage final : public detail::generate_stage {
  public:
   generator_stage(const detail::opening& how, user_function function, result_types types)
-      : stage(how),
-        function_(std::move(function)),
-        types_(std::move(types)),
-        state_("generate", detail::saved_state(how.from).numbers_from(0)) {}
+      : generate_stage(how), function_(std::move(function)), types_(std::move(types)) {}
 
  private:
-  task<void> produce(detail::run& out, std::size_t demand) override {
-    try {
-      while (!ended_ && out.empty()) {
-        co_await advance(out, demand);
-      }
-      if (saves() && !out.empty()) {
-        save_state(out);
-      }
-    } catch (...) {
-      ended_ = true;
-      if (saves() && how().paired) {
-        std::rethrow_exception(detail::as_fatal(std::current_exception()));
-      }
-      fail_source(std::current_exception());
-    }
-    if (out.empty()) {
-      co_await stop();
-    }
-  }
+  /// The thread runs ahead while the first elements go on.
+  [[nodiscard]] bool is_under_way() const override { return link_ != nullptr; }
 
-  task<void> advance(detail::run& out, std::size_t demand) {
-    const status now = link_ ? link_->take(out, demand) : status::paused;
-    if (!out.empty()) {
-      co_return;
-    }
-    if (now == status::ended || (now == status::paused && draining())) {
-      ended_ = true;
-    } else if (now == status::paused) {
-      link().resume(demand, out.byte_limit());
-    } else if (draining() || !how().drainable) {
-      if (draining()) {
-        link_->interrupt();
+  task<void> generate(detail::run& out, std::size_t demand) override {
+    for (;;) {
+      const status now = link_ ? link_->take(out, demand) : status::paused;
+      if (!out.empty() || now == status::ended || (now == status::paused && draining())) {
+        co_return;
       }
-      co_await link_->changed().wait("a Python generator");
-    } else {
-      task<bool> waiting = context().unless_drained(wait_for_change());
-      co_await std::move(waiting);
+      if (now == status::paused) {
+        link().resume(demand, out.byte_limit());
+      } else if (draining() || !how().drainable) {
+        if (draining()) {
+          link_->interrupt();
+        }
+        co_await link_->changed().wait("a Python generator");
+      } else {
+        task<bool> waiting = context().unless_drained(wait_for_change());
+        co_await std::move(waiting);
+      }
     }
   }
 
@@ -76,34 +53,14 @@ class generator_stage final : public detail::stage {
   generator_link& link() {
     if (!link_) {
       generator_link::start from{.has_state = recipe().has_cursor};
-      state_.load([&](std::string_view saved) { from.saved = saved; }, gate());
+      load_state([&](std::string_view saved) { from.saved = saved; });
       link_ =
           std::make_shared<generator_link>(function_, types_, std::move(from), session_of(gate()));
     }
     return *link_;
   }
 
-  [[nodiscard]] bool saves() const noexcept { return recipe().has_cursor && how().tracking; }
-
-  void save_state(detail::run& out) {
-    try {
-      state_.save([this] { return link_->saved_state(); }, gate());
-    } catch (...) {
-      out.clear();
-      throw;
-    }
-  }
-
-  detail::position save(std::uint64_t ordinal) override {
-    return saves() ? detail::mark_at(ordinal, state_.numbers(), {}) : stage::save(ordinal);
-  }
-
-  task<bool> jump(const detail::position& later) override {
-    co_await stop();
-    ended_ = false;
-    state_ = detail::user_state("generate", detail::saved_state(later).numbers_from(0));
-    co_return true;
-  }
+  [[nodiscard]] std::string current_state() const override { return link_->saved_state(); }
 
   task<void> stop() override {
     if (const std::shared_ptr<generator_link> link = std::exchange(link_, nullptr)) {
@@ -114,9 +71,7 @@ class generator_stage final : public detail::stage {
 
   user_function function_;
   result_types types_;
-  detail::user_state state_;
   std::shared_ptr<generator_link> link_;
-  bool ended_ = false;
 };
 
 chain make_generate(nb::handle function, bool has_state, bool is_arrow) {

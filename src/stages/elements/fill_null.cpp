@@ -2,32 +2,10 @@
 #include <levada/stages/map.hpp>
 
 #include "data/support.hpp"
-#include "stages/grouping/kept_scalar.hpp"
+#include "stages/elements/fill_rule.hpp"
 
 namespace levada::detail {
 namespace {
-
-struct fill_rule {
-  std::vector<std::string> columns;
-  kept_scalar value;
-
-  record operator()(record row) const {
-    for (const std::string& name : columns) {
-      const std::size_t index = row.schema().index_of(name);
-      if (row.block()->state(index) != field_state::plain) {
-        row.set(row.to_column(index).fill_null(value.get()));
-      }
-    }
-    return row;
-  }
-
-  record_batch operator()(record_batch rows) const {
-    for (const std::string& name : columns) {
-      rows.set(rows[name].fill_null(value.get()));
-    }
-    return rows;
-  }
-};
 
 template <class T>
 recipe_maker fill_null_recipe(const std::shared_ptr<const fill_rule>& rule) {
@@ -44,6 +22,23 @@ recipe_maker fill_null_recipe(const std::shared_ptr<const fill_rule>& rule) {
 }
 
 }  // namespace
+
+record fill_rule::operator()(record row) const {
+  for (const std::string& name : columns) {
+    const std::size_t index = row.schema().index_of(name);
+    if (row.block()->state(index) != field_state::plain) {
+      row.set(row.to_column(index).fill_null(value.get()));
+    }
+  }
+  return row;
+}
+
+record_batch fill_rule::operator()(record_batch rows) const {
+  for (const std::string& name : columns) {
+    rows.set(rows[name].fill_null(value.get()));
+  }
+  return rows;
+}
 
 std::pair<recipe_maker, recipe_maker> fill_null_recipes(const column_names& columns, scalar value) {
   at_least_one(columns.names.size(), "the number of fill_null's columns");
