@@ -92,6 +92,13 @@ async def serve() -> None:
 asyncio.run(serve())
 
 
+# A storage
+
+endpoint, key, secret = "http://127.0.0.1:9000", "name", "password"
+store = levada.remote_storage(endpoint=endpoint, access_key=key, secret_key=secret)
+corpus = levada.read_parquet(levada.paths("s3://corpus/*.parquet").on(store))
+
+
 # A log shipper
 
 Path("app.log").write_text("started\n")
@@ -104,3 +111,19 @@ def post(lines: levada.Batch) -> None:
 
 lines = levada.read_lines("app.log", follow=True).batch(500, timeout=0.2)
 levada.for_each(lines, post, checkpoint="ship.state", drain_on_signals=True)
+
+# A write that is stopped
+
+
+def stop_after(line: Record) -> Record:
+    os.kill(os.getpid(), signal.SIGTERM)
+    return line
+
+
+log = levada.read_lines("app.log", follow=True).map(stop_after)
+
+stream = log.open()
+signal.signal(signal.SIGTERM, lambda *_: stream.drain())
+levada.write_lines(stream, "app.log.zst", overwrite=True)
+
+assert list(levada.read_lines("app.log.zst")) == [{"text": "started"}]

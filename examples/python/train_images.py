@@ -16,7 +16,7 @@ SIZE = 64
 
 def main(folder: str, epochs: int) -> None:
     images = levada.read_images(folder)
-    classes = 1 + max(image["label"] for image in images)
+    classes = levada.image_classes(folder)
 
     training = (
         images.permute(seed=1)
@@ -36,7 +36,7 @@ def main(folder: str, epochs: int) -> None:
         nn.ReLU(),
         nn.AdaptiveAvgPool2d(1),
         nn.Flatten(),
-        nn.Linear(32, classes),
+        nn.Linear(32, len(classes)),
     )
     optimiser = torch.optim.Adam(model.parameters(), lr=3e-3)
 

@@ -1,6 +1,6 @@
 // The readers and writers, with the options that the catalog of formats gives each.
 
-#include <algorithm>
+#include <deque>
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
@@ -9,20 +9,25 @@
 #include <fmt/format.h>
 
 #include <levada/formats/file_options.hpp>
+#include <levada/formats/folders.hpp>
 #include <levada/formats/in_memory.hpp>
 #include <levada/formats/streamed.hpp>
+#include <levada/remote/storage.hpp>
 
 #include "formats/writing/write_stream.hpp"
 #include "program/catalog/catalog.hpp"
 #include "python/chain.hpp"
 #include "python/module.hpp"
 #include "python/operation.hpp"
+#include "python/stages/support.hpp"
 #include "python/values/entries.hpp"
 
 namespace levada::python {
 namespace {
 
-using detail::option_kind;
+struct shared_storage {
+  std::shared_ptr<storage> store;
+};
 
 const detail::format_entry& entry_named(const std::string& name) {
   const detail::format_entry* const found =
@@ -33,35 +38,7 @@ const detail::format_entry& entry_named(const std::string& name) {
   return *found;
 }
 
-const char* kind_name(option_kind kind) {
-  switch (kind) {
-    case option_kind::count:
-    case option_kind::size:
-      return "count";
-    case option_kind::size_or_all:
-      return "count_or_all";
-    case option_kind::text:
-      return "text";
-    case option_kind::texts:
-    case option_kind::repeated:
-      return "texts";
-    default:
-      return "flag";
-  }
-}
-
-/// For each option its name, its kind and its help.
-nb::list describe_options(const std::string& format, bool writing) {
-  const detail::format_entry& entry = entry_named(format);
-  nb::list described;
-  for (const detail::option_entry& each : writing ? entry.write_options : entry.read_options) {
-    described.append(
-        nb::make_tuple(std::string(each.name), kind_name(each.kind), std::string(each.help)));
-  }
-  return described;
-}
-
-/// The package has checked each value against its kind, and made bytes of text.
+/// The package has checked each value against its kind.
 detail::settings settings_of(const nb::dict& options) {
   detail::settings given;
   for (const auto [key, value] : options) {
@@ -71,11 +48,7 @@ detail::settings settings_of(const nb::dict& options) {
     } else if (PyLong_Check(value.ptr())) {
       given.set(name, nb::cast<std::uint64_t>(value));
     } else if (PyList_Check(value.ptr())) {
-      std::vector<std::string> texts;
-      for (const nb::handle each : value) {
-        texts.push_back(string_of(each));
-      }
-      given.set(name, std::move(texts));
+      given.set(name, strings_of(value));
     } else {
       given.set(name, string_of(value));
     }
@@ -92,31 +65,83 @@ chain read_format(const std::string& format, const paths& files, const nb::dict&
 
 /// The plan views its settings.
 task<write_summary> write_records(const detail::format_entry& format, reader<record> source,
-                                  std::string path, detail::settings given, open_options where) {
+                                  std::string path, detail::settings given,
+                                  std::shared_ptr<storage> on, open_options where) {
   detail::output_plan plan = format.plan_output(std::move(path), given);
-  task<write_summary> writing =
-      detail::write_stream(source, std::move(plan), where, [](const stream_stats&) {});
+  if (on) {
+    plan.target = std::move(on);
+  }
+  task<write_summary> writing = detail::write_stream(source, std::move(plan), where, {});
   co_return co_await std::move(writing);
 }
 
 operation start_writing(const std::string& format, const chain& source, nb::handle path,
-                        const nb::dict& options, std::optional<std::uint64_t> epoch,
+                        const nb::dict& options, const std::optional<shared_storage>& on,
                         std::optional<std::uint64_t> memory_limit) {
   return operation_for(
       write_records(entry_named(format), source.records("a writer"), string_of(path),
-                    settings_of(options),
-                    {.epoch = epoch, .memory_limit = memory_limit.value_or(automatic)}),
+                    settings_of(options), on ? on->store : nullptr,
+                    {.memory_limit = memory_limit.value_or(automatic)}),
       [](const write_summary& written) -> nb::object {
         return nb::make_tuple(written.records, written.files, written.bytes);
       });
 }
 
-paths paths_of(const nb::list& entries) {
-  std::vector<std::string> names;
-  for (const nb::handle each : entries) {
-    names.push_back(string_of(each));
-  }
-  return names;
+/// `options` has those that were given.
+shared_storage make_remote_storage(const nb::dict& options) {
+  remote_options made;
+  std::deque<std::string> texts;  // What `made` views.
+  const auto read = [&]<class T>(const char* name, T& member) {
+    if (!options.contains(name)) {
+      return;
+    }
+    const nb::object given = options[name];
+    if constexpr (std::same_as<T, std::string_view>) {
+      member = texts.emplace_back(string_of(given));
+    } else if constexpr (std::same_as<T, duration>) {
+      member = from_seconds(nb::cast<double>(given));
+    } else {
+      member = nb::cast<std::conditional_t<std::same_as<T, natural>, std::uint64_t, bool>>(given);
+    }
+  };
+  const std::vector<std::string> headers = strings_of(nb::object(options["http_headers"]));
+  made.http_headers = headers;
+  read("cache_folder", made.cache_folder);
+  read("cache_bytes", made.cache_bytes);
+  read("attempts", made.attempts);
+  read("backoff", made.backoff);
+  read("idle_timeout", made.idle_timeout);
+  read("requests", made.requests);
+  read("ca_file", made.ca_file);
+  read("endpoint", made.endpoint);
+  read("region", made.region);
+  read("profile", made.profile);
+  read("access_key", made.access_key);
+  read("secret_key", made.secret_key);
+  read("session_token", made.session_token);
+  read("anonymous", made.anonymous);
+  read("path_style", made.path_style);
+  read("part_bytes", made.part_bytes);
+  return {remote_storage(made)};
+}
+
+task<std::vector<std::string>> find_classes(paths folders, std::vector<std::string> endings,
+                                            std::uint64_t class_depth) {
+  const folder_options options{.endings = endings, .class_depth = class_depth};
+  task<std::vector<std::string>> finding = image_classes(folders, options);
+  co_return co_await std::move(finding);
+}
+
+operation start_finding_classes(const paths& folders, nb::handle endings,
+                                std::uint64_t class_depth) {
+  return operation_for(find_classes(folders, strings_of(endings), class_depth),
+                       [](const std::vector<std::string>& found) -> nb::object {
+                         nb::list names;
+                         for (const std::string& each : found) {
+                           names.append(text_object(each));
+                         }
+                         return names;
+                       });
 }
 
 paths streamed_items(const chain& chunks, const std::string& name) {
@@ -139,24 +164,21 @@ chain list_paths(const paths& files) {
 }  // namespace
 
 void bind_files(nb::module_& module) {
-  nb::class_<paths>(module, "Files")
-      .def("shard", [](const paths& self, std::uint64_t rank, std::uint64_t world) {
-        return self.shard(rank, world);
+  nb::class_<shared_storage>(module, "Storage")
+      .def("__init__", [](shared_storage* self, const nb::dict& options) {
+        new (self) shared_storage(make_remote_storage(options));
       });
-  module.def("paths", &paths_of);
+  nb::class_<paths>(module, "Files")
+      .def("shard", [](const paths& self, std::uint64_t rank,
+                       std::uint64_t world) { return self.shard(rank, world); })
+      .def("on", [](const paths& self, const shared_storage& on) { return self.on(on.store); });
+  module.def("paths", [](nb::handle entries) { return paths(strings_of(entries)); });
   module.def("in_memory", [](nb::handle data, const std::string& name) {
     return in_memory(string_of(data), name);
   });
   module.def("streamed", &streamed_items);
   module.def("list_files", &list_paths);
-  module.def("options_of", &describe_options);
-  module.def("formats", [] {
-    std::vector<std::string> names{"images"};
-    for (const detail::format_entry& each : detail::format_catalog()) {
-      names.emplace_back(each.name);
-    }
-    return names;
-  });
+  module.def("image_classes", &start_finding_classes);
   module.def("read", &read_format);
   module.def("write", &start_writing);
   module.attr("everything") = everything.value();

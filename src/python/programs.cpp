@@ -1,5 +1,7 @@
 // Programs, and their ops as the stages on columns.
 
+#include <array>
+
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
@@ -13,6 +15,7 @@
 #include "python/values/entries.hpp"
 #include "python/values/exporter.hpp"
 #include "python/values/importer.hpp"
+#include "stages/elements/fill_rule.hpp"
 
 namespace levada::python {
 namespace {
@@ -103,6 +106,19 @@ std::shared_ptr<const programs::op_entry> op_named(const std::string& name) {
   return entry;
 }
 
+/// For each attribute of an op its name, its type, its default and its help.
+nb::list attributes_of(const std::string& name) {
+  constexpr std::array types{"flag",   "count",   "integer", "number", "text",  "schema",
+                             "counts", "numbers", "texts",   "value",  "block", "count_or_all"};
+  nb::list described;
+  const auto entry = op_named(name);
+  for (const attribute_declaration& each : entry->declared.attributes) {
+    described.append(nb::make_tuple(each.name, types.at(static_cast<std::size_t>(each.type)),
+                                    object_of(each.fallback), each.help));
+  }
+  return described;
+}
+
 /// Attaches the op `name` as a program would.
 chain attach_op(const std::string& name, const chain& source, const nb::dict& attributes) {
   const auto site = std::make_shared<programs::call_site>();
@@ -135,25 +151,27 @@ chain attach_fill_null(const chain& source, const nb::dict& attributes) {
     return attach_op("fill_null", source, attributes);
   }
   const chain model = attach_op("fill_null", source.records("fill_null"), attributes);
-  const auto fill = [names = program_value_of(nb::object(attributes["columns"])),
-                     value = program_value_of(nb::object(attributes["value"]))](item&& element) {
-    for (const program_value& each : names.as<program_value::list>()) {
-      const auto& name = each.as<std::string>();
-      if (auto* const batch = element.get_if<record_batch>()) {
-        batch->set((*batch)[name].fill_null(programs::scalar_of(value)));
-      } else if (auto* const row = element.get_if<record>()) {
-        const column entry = row->to_column(name);
-        // None alone has no type, so the value brings its own.
-        const bool is_untyped = entry.type() == dtype::text && entry.is_null(0) &&
-                                value.is(program_type::boolean | program_type::number);
-        is_untyped ? programs::set_field(*row, name, value)
-                   : static_cast<void>(row->set(entry.fill_null(programs::scalar_of(value))));
-      } else {
-        throw usage_error(std::string("fill_null needs records or batches, but got ") +
-                          element.what());
+  const program_value value = program_value_of(nb::object(attributes["value"]));
+  detail::fill_rule rule{strings_of(nb::object(attributes["columns"])),
+                         detail::kept_scalar(programs::scalar_of(value))};
+  const auto fill = [rule = std::move(rule), value](item&& element) {
+    if (auto* const batch = element.get_if<record_batch>()) {
+      return item{rule(std::move(*batch))};
+    }
+    auto* const row = element.get_if<record>();
+    if (row == nullptr) {
+      throw usage_error(std::string("fill_null needs records or batches, but got ") +
+                        element.what());
+    }
+    for (const std::string& name : rule.columns) {
+      // None alone has no type, so a number brings its own.
+      const column entry = row->to_column(name);
+      if (entry.type() == dtype::text && entry.is_null(0) &&
+          value.is(program_type::boolean | program_type::number)) {
+        programs::set_field(*row, name, value);
       }
     }
-    return std::move(element);
+    return item{rule(std::move(*row))};
   };
   detail::stage_recipe made = *detail::recipe_of(source.items() | levada::map(fill));
   made.name = model.recipe->name;
@@ -194,13 +212,7 @@ chain program_reader(const program& source, const std::string& name, const nb::d
 void bind_programs(nb::module_& module) {
   module.def("op", &attach_op);
   module.def("fill_null", &attach_fill_null);
-  module.def("attributes_of", [](const std::string& name) {
-    nb::list described;
-    for (const attribute_declaration& each : op_named(name)->declared.attributes) {
-      described.append(nb::make_tuple(each.name, object_of(each.fallback), each.help));
-    }
-    return described;
-  });
+  module.def("attributes_of", &attributes_of);
   nb::class_<program>(module, "Program")
       .def_static("parse",
                   [](nb::handle text, nb::handle name) {

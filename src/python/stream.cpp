@@ -8,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <levada/base/trace.hpp>
+#include <levada/stages/generate.hpp>
 
 #include "python/chain.hpp"
 #include "python/module.hpp"
@@ -29,6 +30,26 @@ nb::object stats_object(const stream_stats& stats) {
                         stats.memory_limit, stats.retries, stats.usable_cores, stats.to_string());
 }
 
+/// The elements of an open stream, as the source of another.
+class stream_pass final : public detail::generator_pass {
+ public:
+  explicit stream_pass(std::shared_ptr<detail::stream_core> source) noexcept
+      : source_(std::move(source)) {}
+
+  task<bool> fill(detail::run& out, const std::size_t& most) override {
+    if (source_->ready().empty()) {
+      co_await source_->refill();
+    }
+    detail::run& ready = source_->ready();
+    const bool more = !ready.empty();
+    ready.move_to(out, std::min(most, ready.size()));
+    co_return more;
+  }
+
+ private:
+  std::shared_ptr<detail::stream_core> source_;
+};
+
 /// The GIL guards its members. While `pending_` is under way, that alone may use the core.
 class python_stream {
  public:
@@ -41,7 +62,10 @@ class python_stream {
     const without_gil released;  // A resume looks at the files.
     options.from = saved ? std::optional(checkpoint::parse(*saved)) : std::nullopt;
     core_ = detail::stream_core::open(source.recipe, options);
+    epoch_ = options.from ? options.from->epoch() : epoch.value_or(0);
   }
+
+  [[nodiscard]] std::uint64_t epoch() const noexcept { return epoch_; }
 
   /// The next element, or `end`.
   nb::object next(nb::handle end) {
@@ -93,11 +117,7 @@ class python_stream {
     if (user_ != std::this_thread::get_id()) {  // Otherwise a signal's handler calls it in a wait.
       mine.emplace(*this);
     }
-    while (core_ && is_pulling()) {  // After an interruption, or for an `async for`.
-      const std::shared_ptr<operation> pending = pending_;
-      pending->cancel();
-      pending->wait();
-    }
+    end_pull();
     if (core_) {
       return core_->checkpoint().to_string();
     }
@@ -108,13 +128,39 @@ class python_stream {
   }
 
   [[nodiscard]] nb::object stats() const {
-    return stats_object(core_ ? core_->stats() : last_stats_);
+    const shared_core& running = core_ ? core_ : lent_;
+    return stats_object(running ? running->stats() : last_stats_);
   }
 
   void drain() const {
-    if (core_) {
-      core_->drain();
+    if (const shared_core& running = core_ ? core_ : lent_) {
+      running->drain();
     }
+  }
+
+  /// The rest of its elements, for a sink. Until `take_back`, only `drain` and `stats` work.
+  chain lend() {
+    const in_use mine(*this);
+    end_pull();
+    if (!core_ || is_closed_) {
+      throw usage_error("the stream must be open, but has ended or been closed");
+    }
+    pending_ = last_pull_ = nullptr;
+    lent_ = std::exchange(core_, nullptr);
+    refusal_ = std::make_exception_ptr(checkpoint_error(
+        "a stream that a writer or tee reads has a checkpoint only once that has succeeded"));
+    const auto start = [core = lent_] { return std::make_unique<stream_pass>(core); };
+    detail::stage_recipe made = *detail::generate_recipe(lent_->ready().type(), start, false);
+    made.live = true;
+    made.refusal = "it needs a reader to resume, but the stream is already open; pass its reader";
+    return {detail::share(std::move(made)), kind_};
+  }
+
+  /// After a failure the sink may still be stopping, so the core is left to it.
+  void take_back(bool has_succeeded) {
+    last_stats_ = lent_->stats();
+    core_ = has_succeeded ? lent_ : nullptr;
+    lent_ = nullptr;
   }
 
   [[nodiscard]] bool has_failed() const noexcept { return has_failed_; }
@@ -181,6 +227,15 @@ class python_stream {
 
   [[nodiscard]] bool is_pulling() const { return pending_ && !pending_->is_done(); }
 
+  /// One is under way after an interruption, or for an `async for`.
+  void end_pull() {
+    while (core_ && is_pulling()) {
+      const std::shared_ptr<operation> pending = pending_;
+      pending->cancel();
+      pending->wait();
+    }
+  }
+
   std::shared_ptr<operation> pull() {
     if (!pending_) {
       core_->consumer_rests(shared_runtime().executor());
@@ -207,7 +262,9 @@ class python_stream {
   element_kind kind_;
   bool ends_in_queue_;  // After the first, a pull only takes from that, and needs no other thread.
   bool has_started_ = false;
+  std::uint64_t epoch_ = 0;
   shared_core core_;
+  shared_core lent_;
   std::shared_ptr<operation> pending_;
   std::shared_ptr<operation> last_pull_;  // It has met the end or a failure.
   std::shared_ptr<bool> is_over_ = std::make_shared<bool>(false);
@@ -257,6 +314,9 @@ void bind_stream(nb::module_& module) {
       .def("checkpoint", &python_stream::saved)
       .def("stats", &python_stream::stats)
       .def("drain", &python_stream::drain)
+      .def("epoch", &python_stream::epoch)
+      .def("lend", &python_stream::lend)
+      .def("take_back", &python_stream::take_back)
       .def("has_failed", &python_stream::has_failed)
       .def("close", &python_stream::close);
 

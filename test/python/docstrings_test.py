@@ -29,8 +29,7 @@ def public_names():
         for name in module.__all__:
             value = getattr(module, name)
             yield name, value
-            is_plain_class = isinstance(value, type) and not issubclass(value, tuple)
-            for member in vars(value) if is_plain_class else ():
+            for member in vars(value) if isinstance(value, type) else ():
                 if not member.startswith("_"):
                     yield f"{name}.{member}", getattr(value, member)
 

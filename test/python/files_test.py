@@ -2,10 +2,9 @@
 
 import datetime
 import decimal
-import functools
-import http.server
 import json
 import pickle
+import queue
 import threading
 from pathlib import Path
 
@@ -67,22 +66,73 @@ def test_the_length_of_indexed_files_is_known_before_they_are_read():
     assert levada.read_csv("a.csv").size() is None
 
 
-def test_urls_are_read_from_a_server_that_needs_the_gil():
-    headers = []
+@pytest.mark.parametrize("kind", ["jsonl", "parquet"])
+def test_a_drained_write_has_all_that_the_source_gave_and_the_stream_goes_on_from_there(kind):
+    given = []
 
-    class Handler(http.server.SimpleHTTPRequestHandler):
-        def log_request(self, *_):
-            headers.append(self.headers["X-Key"])
+    def row(number):
+        given.append(number)
+        if number == 500:
+            stream.drain()
+        return {"id": number}
 
-    levada.write_jsonl(levada.from_(ROWS), "a.jsonl")
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=functools.partial(server.serve_forever, 0.01)).start()
-        try:
-            url = f"http://127.0.0.1:{server.server_port}/a.jsonl"
-            assert list(levada.read_jsonl(url, http_headers={"X-Key": "k"}).map(dict)) == ROWS
-        finally:
-            server.shutdown()
-    assert set(headers) == {"k"}
+    reader = levada.range(10**15).map(row).prefetch(7)
+    stream = reader.open()
+    assert next(stream) == {"id": 0}
+    summary = getattr(levada, f"write_{kind}")(stream, "out")
+    assert [each["id"] for each in getattr(levada, f"read_{kind}")("out")] == given[1:]
+    assert summary.records == stream.stats().stages[0].elements - 1 >= 500
+    assert list(stream) == []
+    assert next(reader.open(checkpoint=stream.checkpoint())) == {"id": summary.records + 1}
+
+
+def test_a_drain_ends_a_write_whose_source_is_waiting():
+    Path("app.log").write_text("a\nb\n")
+    seen = queue.SimpleQueue()
+    stream = (
+        levada.read_lines("app.log", follow=True).filter(lambda line: not seen.put(line)).open()
+    )
+    threading.Thread(target=lambda: (seen.get(), seen.get(), stream.drain())).start()
+    assert levada.tee(stream, lambda lines: levada.write_lines(lines, "copy").records) == (2,)
+    assert Path("copy").read_text() == "a\nb\n"
+
+
+def test_a_stream_is_written_with_its_epoch_and_its_types():
+    rows = levada.from_(ROWS, schema="score: float32").permute(seed=1)
+    levada.write_parquet(rows, "a.parquet")
+    for reader in (rows, levada.read_parquet("a.parquet").permute(), rows.batch(3)):
+        levada.write_parquet(reader.open(epoch=3), "b.parquet", overwrite=True)
+        (batch,) = levada.read_parquet("b.parquet").batch(10)
+        assert batch["score"].type == "float32"
+        wanted = levada.generate(lambda: reader.open(epoch=3)).flat_map(
+            lambda each: [each] if isinstance(each, dict) else each
+        )
+        assert batch.to_pylist() == list(wanted)
+
+
+def test_a_stream_whose_write_has_failed_gives_neither_elements_nor_a_checkpoint():
+    stream = levada.range(5, -1, -1).map(lambda n: {"x": 1 / n}).open()
+    with pytest.raises(ZeroDivisionError):
+        levada.write_jsonl(stream, "a.jsonl")
+    with pytest.raises(levada.UsageError, match="failed"):
+        next(stream)
+    with pytest.raises(levada.CheckpointError, match="succeeded"):
+        stream.checkpoint()
+    with pytest.raises(levada.Error, match="pass its reader"):
+        levada.write_jsonl(levada.from_(ROWS).open(), "a.jsonl", checkpoint="a.state")
+    with levada.from_(ROWS).open() as closed:
+        pass
+    with pytest.raises(levada.UsageError, match="must be open"):
+        levada.write_jsonl(closed, "a.jsonl")
+    assert list(Path().iterdir()) == []
+
+
+def test_the_names_of_the_labels_follow_the_options(photos):
+    Path(photos(1), "bird").mkdir()
+    Path("photos/bird/song.wav").write_bytes(b"x")
+    assert levada.image_classes("photos") == ["cat", "dog"]
+    assert levada.image_classes("photos", endings=".wav") == ["bird"]
+    assert levada.image_classes(".", class_depth=2) == ["photos/cat", "photos/dog"]
 
 
 def test_images_become_arrays(photos):
@@ -192,7 +242,11 @@ def test_json_within_a_dict_and_exact_objects_are_written_as_what_they_are():
     class NaTType:  # As pandas calls its own.
         pass
 
-    row = {"w": {"in": levada.Json('{"id":2}')}, "price": decimal.Decimal("0.10"), "t": NaTType()}
+    row = {
+        "w": {"in": levada.JsonText('{"id":2}')},
+        "price": decimal.Decimal("0.10"),
+        "t": NaTType(),
+    }
     levada.write_jsonl(levada.from_([row]), "a.jsonl")
     written = json.loads(Path("a.jsonl").read_text())
     assert (written["w"], written["price"], written.get("t")) == ({"in": {"id": 2}}, "0.10", None)

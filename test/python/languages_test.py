@@ -47,6 +47,10 @@ CHAINS = {
     "permuted": lambda: levada.indexed(70, numbered).permute(seed=2).skip(3).take(50),
     "from": lambda: levada.from_([numbered(n) for n in (4, 5, 6)]).repeat(20).shuffle(5),
     "flat_map": lambda: levada.range(20).flat_map(lambda n: [numbered(n)] * 3).shuffle(4),
+    "readers": lambda: levada.list_files("rows-*.jsonl").flat_map(
+        lambda path: levada.read_jsonl(path).shuffle(4), readers=True
+    ),
+    "named": lambda: levada.range(30).map(numbered, name="number", arguments="as id"),
     "interleave": lambda: levada.list_files("rows-*.jsonl").interleave(
         levada.read_jsonl, cycle=3, block=2
     ),

@@ -225,6 +225,7 @@ def interrupt_a_write():
     rows = levada.read_csv(levada.in_memory("a\n1")).repeat()
     os.mkdir(folder := f"out-{os.getpid()}")
     interrupted(lambda: levada.write_csv(rows, f"{folder}/a.csv"))
+    interrupted(lambda: levada.write_csv(rows.open(), f"{folder}/a.csv"))
     assert os.listdir(folder) == []
 
 

@@ -74,6 +74,17 @@ const std::map<std::string, std::function<records()>> chains{
        const auto thrice = [](std::int64_t number) { return std::vector(3, numbered(number)); };
        return levada::range(20) | levada::flat_map(thrice) | levada::shuffle(4);
      }},
+    {"readers",
+     [] {
+       const auto open_one = [](const std::string& path) {
+         return levada::read_jsonl(path) | levada::shuffle(4);
+       };
+       return levada::list_files("rows-*.jsonl") | levada::flat_map(open_one);
+     }},
+    {"named",
+     [] {
+       return levada::range(30) | levada::map(numbered, {.name = "number", .arguments = "as id"});
+     }},
     {"interleave",
      [] {
        const auto open_one = [](const std::string& path) { return levada::read_jsonl(path); };

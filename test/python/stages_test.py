@@ -44,6 +44,10 @@ MODELS = [
         lambda r: r.interleave(lambda n: levada.range(n, n + 2), cycle=1),
         lambda s: [m for n in s for m in (n, n + 1)],
     ),
+    (
+        lambda r: r.flat_map(lambda n: levada.range(n % 3), readers=True),
+        lambda s: [m for n in s for m in range(n % 3)],
+    ),
     (lambda r: r.scan(0, lambda t, n: (t + n, t + n)), lambda s: list(itertools.accumulate(s))),
     (lambda r: r.scan([0], lambda t, n: ([n], t[0]), save_state=True), lambda s: [0, *s][: len(s)]),
     (lambda r: r.transform(pairs).map(sum), lambda s: list(map(sum, pairs(s)))),
@@ -68,6 +72,18 @@ def first_of_each(numbers):
     for number in numbers:
         firsts.setdefault(number // 2, number)
     return list(firsts.values())
+
+
+def test_a_map_shows_its_name_and_refuses_a_checkpoint_from_other_arguments():
+    def scaled(factor):
+        return levada.range(3).map(lambda n: n * factor, name="scale", arguments=f"by {factor}")
+
+    stream = scaled(2).open()
+    assert stream.stats().stages[1].name == "scale"
+    assert pickle.loads(pickle.dumps(stream.stats().stages[1])) == stream.stats().stages[1]
+    assert list(scaled(2).open(checkpoint=stream.checkpoint())) == [0, 2, 4]
+    with pytest.raises(levada.CheckpointError):
+        scaled(3).open(checkpoint=stream.checkpoint())
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -393,7 +409,12 @@ def test_one_thread_at_a_time_may_wait_and_another_may_close():
         (lambda: list(levada.range(3).pack("x", 2)), "pack needs records.*an integer"),
         (lambda: levada.read_csv(levada.in_memory("x")).pad(), "after batch"),
         (lambda: levada.from_([]).pack("x", 2, too_long="x"), "error, split, truncate"),
-        (lambda: list(levada.range(3).flat_map(levada.range)), "interleave"),
+        (lambda: list(levada.range(3).flat_map(levada.range)), "readers=True"),
+        (lambda: list(levada.range(3).flat_map(str, readers=True)), "a levada.Reader"),
+        (
+            lambda: levada.range(3).flat_map(levada.range, readers=True, schema="a: int8"),
+            "no schema",
+        ),
         (lambda: list(levada.range(3).interleave(str)), "a levada.Reader"),
         (lambda: list(levada.range(3).unbatch()), "batches or lists"),
         (lambda: list(levada.range(3).scan(0, operator.add)), "the next state and the output"),

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 import subprocess
 import sys
 import typing
@@ -10,9 +11,10 @@ from pathlib import Path
 import pytest
 
 import levada
-from levada import _native, _options
+from levada import _catalog, _native, _options
 
 STUB = ast.parse(Path(levada.__file__).with_name("_native.pyi").read_text())
+OPS = (Path(__file__).resolve().parents[2] / "docs" / "reference" / "ops.md").read_text()
 
 
 def shape_of(function):
@@ -55,19 +57,15 @@ def test_the_stub_has_the_names_and_parameters_of_the_module():
     check_scope(STUB.body, _native)
 
 
-@pytest.mark.parametrize("verb", ["read", "write"])
-@pytest.mark.parametrize("name", _native.formats())
-def test_each_format_has_its_functions_and_their_keywords(verb, name):
-    catalog = {each: kind for each, kind, _ in _native.options_of(name, verb == "write")}
-    function = getattr(levada, f"{verb}_{name}", None)
-    assert (function is not None) == bool(catalog)
-    if function is None:
-        return
+@pytest.mark.parametrize("name", re.findall(r"^### ((?:read|write)_\w+)", OPS, re.MULTILINE))
+def test_each_format_has_its_functions_and_their_keywords(name):
+    catalog = {each: kind for each, kind, _ in _catalog.options_of(name)}
+    function = getattr(levada, name)
     parameters = inspect.signature(function).parameters
     options = getattr(_options, parameters["options"].annotation.removesuffix("]").split(".")[1])
     keywords = typing.get_type_hints(options)
-    declared = {*keywords, *parameters} - {"files", "reader", "path", "options"}
-    assert declared - {"epoch", "memory_limit"} == set(catalog)
+    declared = {*keywords, *parameters} - {"files", "folders", "source", "path", "options"}
+    assert declared - {"on", "memory_limit"} == set(catalog)
     for each, kind in catalog.items():
         assert (keywords.get(each) is bool) == (kind == "flag"), each
         assert (keywords.get(each) is int) == (kind == "count"), each
@@ -77,10 +75,15 @@ def test_each_format_has_its_functions_and_their_keywords(verb, name):
 def test_a_stage_has_every_attribute_of_its_op(op):
     parameters = inspect.signature(getattr(levada.Reader, op)).parameters
     defaults = {name.rstrip("_"): each.default for name, each in parameters.items()}
-    attributes = {name: fallback for name, fallback, _ in _native.attributes_of(op)}
+    attributes = {name: fallback for name, _, fallback, _ in _native.attributes_of(op)}
     assert set(defaults) - {"self"} == set(attributes)
     for name, fallback in attributes.items():
-        assert defaults[name] in (None, inspect.Parameter.empty, fallback), name
+        assert defaults[name] in (None, "automatic", inspect.Parameter.empty, fallback), name
+
+
+def test_the_overloads_of_map_have_its_keywords():
+    parameters = set(inspect.signature(levada.Reader.map).parameters) - {"self", "function"}
+    assert parameters == set(_options.Map.__annotations__)
 
 
 def test_mypy_follows_a_chain_and_finds_mistakes():
@@ -91,10 +94,22 @@ def test_mypy_follows_a_chain_and_finds_mistakes():
         "reveal_type(next(iter(rows)))\n"
         "levada.read_csv('a.csv', headers=True)\n"
         "rows.shuffle('ten')\n"
+        "async def size(text: str) -> int: return len(text)\n"
+        "batches = levada.range(3).map(lambda n: {'id': n}).batch(2); reveal_type(batches)\n"
+        "reveal_type(levada.range(3).map(lambda n: f'{n}', parallel=2).map(size).batch(2))\n"
+        "reveal_type(batches.map(lambda batch: {**batch}))\n"
+        "def noisy(n: int, random: levada.Random) -> float: return n + random.uniform()\n"
+        "reveal_type(levada.range(3).map(noisy))\n"
     )
     command = [sys.executable, "-m", "mypy", "--follow-imports=silent", "user.py"]
     lines = subprocess.run(command, capture_output=True, text=True).stdout.replace("builtins.", "")
-    assert 'user.py:3: note: Revealed type is "dict[str, Any]"' in lines
+    assert re.findall('Revealed type is "(.*)"', re.sub(r"levada\._\w+\.", "", lines)) == [
+        "dict[str, Any]",
+        "Reader[Batch]",
+        "Reader[list[int]]",
+        "Reader[Any]",
+        "Reader[float]",
+    ]
     assert [line[:9] for line in lines.splitlines() if "error:" in line] == [
         "user.py:4",
         "user.py:5",

@@ -34,7 +34,7 @@ def batch_of(rows, **options):
         ("", "text"),
         ("é\0\udcff", "text"),
         (b"\0\xff", "bytes"),
-        (levada.Json("[1]"), "json"),
+        (levada.JsonText("[1]"), "json"),
         (datetime.date(1, 1, 1), "date"),
         (datetime.datetime(1969, 12, 31, 23, 59, 59, 1), "timestamp[us]"),
         (datetime.datetime(9999, 12, 31, tzinfo=UTC), "timestamp[us,utc]"),

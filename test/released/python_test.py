@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 
 import levada
-from levada import _native
+from levada import _catalog
 
 STORED = Path(__file__).parent / "v1"
-HIDDEN = ("Reader", "Stream", "Paths")  # Only Levada makes these.
+HIDDEN = ("Reader", "Stream", "Paths", "Storage")  # Only Levada makes these.
 
 
 def parameters_of(value):
@@ -29,8 +29,8 @@ def parameters_of(value):
         if each.kind is each.KEYWORD_ONLY and "*" not in words:
             words.append("*")
         if each.kind is each.VAR_KEYWORD and each.name == "options":
-            verb, _, name = value.__name__.partition("_")
-            words += ["*", *(option for option, _, _ in _native.options_of(name, verb == "write"))]
+            words += ["*", *(name for name, _, _ in _catalog.options_of(value.__name__))]
+            words += ["memory_limit", "on"] if value.__name__.startswith("write") else []
         elif each.name != "self":
             words.append(
                 each.name if each.default is each.empty else f"{each.name}={each.default!r}"
@@ -45,6 +45,9 @@ def names_in(module):
             yield name, parameters_of(value)
             continue
         yield name, [each.__name__ for each in value.__mro__[1:] if issubclass(each, BaseException)]
+        for field in vars(value).get("__annotations__", ()):
+            if not field.startswith("_"):
+                yield f"{name}.{field}", []
         for member in vars(value):
             is_made_by_users = member == "__init__" and name not in HIDDEN
             if is_made_by_users or not member.startswith("_"):

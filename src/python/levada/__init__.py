@@ -25,6 +25,7 @@ from levada._errors import (
 )
 from levada._files import (
     Paths,
+    image_classes,
     in_memory,
     list_files,
     paths,
@@ -74,8 +75,9 @@ from levada._sources import (
     shard_lanes,
     zip,
 )
+from levada._storage import Storage, remote_storage
 from levada._stream import StageStats, Stats, Stream, merge_checkpoints
-from levada._values import Json
+from levada._values import JsonText
 
 __all__ = [
     "Batch",
@@ -85,7 +87,7 @@ __all__ = [
     "DeviceError",
     "Error",
     "IoError",
-    "Json",
+    "JsonText",
     "MemoryLimitError",
     "Paths",
     "Program",
@@ -94,6 +96,7 @@ __all__ = [
     "Reader",
     "StageStats",
     "Stats",
+    "Storage",
     "Stream",
     "Trace",
     "UsageError",
@@ -103,6 +106,7 @@ __all__ = [
     "from_",
     "from_arrow",
     "generate",
+    "image_classes",
     "in_memory",
     "indexed",
     "list_files",
@@ -126,6 +130,7 @@ __all__ = [
     "read_tar",
     "read_tfrecord",
     "read_tsv",
+    "remote_storage",
     "set_threads",
     "shard_lanes",
     "streamed",
@@ -146,6 +151,10 @@ for _name in __all__:
     if isinstance(globals()[_name], type):
         globals()[_name].__module__ = __name__  # Tracebacks and pickles then have the public name.
 atexit.register(_native.shut_down)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
 
 
 if TYPE_CHECKING:

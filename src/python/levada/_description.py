@@ -1,6 +1,7 @@
-"""Objects that remember the call which made them, for their `repr` and for pickling."""
+"""How objects are shown and pickled: by their fields, or by the call which made them."""
 
 import functools
+import re
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
@@ -9,6 +10,20 @@ from levada._arguments import brief
 P = ParamSpec("P")
 D = TypeVar("D", bound="Described")
 Call = tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]
+
+
+class Fields:
+    """A result whose annotations are its fields. It is no tuple, so that it can get more of them."""
+
+    def __init__(self, *values: object) -> None:
+        vars(self).update(zip(type(self).__annotations__, values, strict=True))
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __repr__(self) -> str:
+        shown = (f"{name}={value!r}" for name, value in vars(self).items() if name[0] != "_")
+        return f"{type(self).__name__}({', '.join(shown)})"
 
 
 class Described:
@@ -40,8 +55,11 @@ def _replay(function: Callable[..., D], arguments: tuple[Any, ...], keywords: di
 
 
 def _show(value: Any) -> str:
-    if isinstance(value, (list, tuple)) and value and isinstance(value[0], Described):
-        return f"[{', '.join(map(_show, value))}]"
+    if isinstance(value, (list, tuple)) and value and isinstance(value[0], (Described, str)):
+        shown = [*map(_show, value[:6]), *(["..."] if len(value) > 6 else [])]
+        return f"[{', '.join(shown)}]"
+    if isinstance(value, str) and value.lower().startswith(("http://", "https://")):
+        return repr(re.sub(r"(?<=//)[^/]*@|\?.*", "", value))  # These parts may be credentials.
     if isinstance(value, Described) or (isinstance(value, str) and len(value) <= 200):
         return repr(value)
     if hasattr(value, "__fspath__"):

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 from levada import _arguments as check
 from levada import _native
-from levada._arguments import Path
+from levada._arguments import Names, Path
 from levada._catalog import settings_for, with_options_in_help
 from levada._description import Described, described
 from levada._reader import Reader
+from levada._storage import Storage, storage_of
 from levada._values import Record
 
 if TYPE_CHECKING:
@@ -38,6 +39,15 @@ class Paths(Described):
         2
         """
         return Paths(self._files.shard(*check.place(rank, world)), self)
+
+    @described
+    def on(self, storage: Storage) -> Paths:
+        """The same paths in a storage from `remote_storage`.
+
+        >>> levada.paths("s3://corpus/*.csv").on(levada.remote_storage(anonymous=True))
+        levada.paths('s3://corpus/*.csv').on(<levada.Storage>)
+        """
+        return Paths(self._files.on(storage_of("storage", storage)), self)
 
 
 Files = Path | Sequence[Path] | Paths
@@ -258,10 +268,22 @@ def read_files(files: Files, **options: Unpack[_options.Files]) -> Reader[Record
 
 @described
 @with_options_in_help
-def read_images(files: Files, **options: Unpack[_options.Images]) -> Reader[Record]:
+def read_images(folders: Files, **options: Unpack[_options.Images]) -> Reader[Record]:
     """The images in class folders: a record of path, label and data for each. It is indexed.
+
+    With `endings`, it reads other kinds of files, such as sounds.
 
     >>> [image["label"] for image in levada.read_images("photos")]
     [0, 0, 1, 1]
     """
-    return _read("images", files, options)
+    return _read("images", folders, options)
+
+
+def image_classes(folders: Files, *, endings: Names = (), class_depth: int = 1) -> list[str]:
+    """The name of each label of `read_images` with these options. It reads no image.
+
+    >>> levada.image_classes("photos")
+    ['cat', 'dog']
+    """
+    options = check.texts("endings", endings), check.count("class_depth", class_depth)
+    return list(_native.image_classes(_as_paths(folders)._files, *options).result())

@@ -172,16 +172,19 @@ def await_on_loop(
     return spawn(loop_for(_awaiting(session)), work, done)
 
 
-def takes_random(function: Callable[..., Any]) -> bool:
-    """Whether it cannot be called without a second argument."""
+def seed_for(function: Callable[..., Any], seed: int | None) -> int | None:
+    """None if it takes no random numbers. It does if it needs a second argument, or has a seed."""
     import inspect
 
+    if seed is not None:
+        return seed
     try:
         parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):  # Many built-in functions have no signature.
-        return False
+        return None
     positional = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
-    return sum(each.kind in positional and each.default is each.empty for each in parameters) == 2
+    needed = sum(each.kind in positional and each.default is each.empty for each in parameters)
+    return 0 if needed == 2 else None
 
 
 def stepping(step: Callable[[list[Any]], Any], until: Callable[[Any], Any]) -> Callable[..., Any]:

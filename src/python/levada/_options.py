@@ -1,28 +1,20 @@
-"""The keywords of the readers and writers, for type checkers and editors.
+"""The keywords of the readers, the writers and `map`, for type checkers and editors.
 
-At run time the options come from the native catalog of formats, and a test holds these to it.
+At run time the options come from the ops, and a test holds these to them.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable
 from typing import Literal, TypedDict
 
-from levada._arguments import Names, Path
+from levada._arguments import Names, Path, Seconds
+from levada._storage import Storage
 
 
-class Upload(TypedDict, total=False):
-    http_headers: Sequence[str] | Mapping[str, str]
-    attempts: int
-
-
-class Common(Upload, total=False):
+class Common(TypedDict, total=False):
     shuffle_files: bool
     shuffle_seed: int
     direct: bool
     max_record_bytes: int
-    anonymous: bool
-    requests: int
-    cache_folder: Path
-    cache_bytes: int
 
 
 class Images(Common, total=False):
@@ -91,8 +83,8 @@ class Csv(Tar, Lines, total=False):
     date_format: str
 
 
-class Writing(Upload, total=False):
-    epoch: int
+class Writing(TypedDict, total=False):
+    on: Storage
     memory_limit: int
     records_per_shard: int
     overwrite: bool
@@ -124,3 +116,17 @@ class WriteJsonl(WritePlain, total=False):
 class WriteTfrecord(WritePlain, total=False):
     raw: bool
     narrow_floats: bool
+
+
+class Map(TypedDict, total=False):
+    parallel: int | Literal["automatic"]
+    window: int | None
+    ordered: bool
+    seed: int | None
+    name: str
+    arguments: str
+    attempts: int
+    backoff: Seconds
+    max_backoff: Seconds
+    retry_if: Callable[[Exception], bool] | None
+    schema: str | None

@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import os
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Generic, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, overload
 
 from levada import _arguments as check
 from levada import _native
 from levada._arguments import Names, Seconds
 from levada._description import Described, described
 from levada._errors import UsageError
-from levada._functions import Function, State, stepping, takes_random
+from levada._functions import Function, State, seed_for, stepping
 from levada._native import Batch, Random, Trace
 from levada._stream import Stream
 from levada._values import Record
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from levada import _options
 
 T_co = TypeVar("T_co", covariant=True)
 U = TypeVar("U")
@@ -108,15 +113,35 @@ class Reader(Described, Generic[T_co]):
 
     # Functions of each element
 
+    @overload  # What it makes of a batch may be a batch again, whatever the function's type says.
+    def map(
+        self: Reader[Batch],
+        function: Callable[[Batch], Any] | Callable[[Batch, Random], Any],
+        **options: Unpack[_options.Map],
+    ) -> Reader[Any]: ...
+    @overload
+    def map(
+        self,
+        function: Callable[[T_co], Awaitable[U]] | Callable[[T_co, Random], Awaitable[U]],
+        **options: Unpack[_options.Map],
+    ) -> Reader[U]: ...
+    @overload
+    def map(
+        self,
+        function: Callable[[T_co], U] | Callable[[T_co, Random], U],
+        **options: Unpack[_options.Map],
+    ) -> Reader[U]: ...
     @described
     def map(
         self,
-        function: Callable[[T_co], Any] | Callable[[T_co, Random], Any],
+        function: Callable[..., Any],
         *,
         parallel: Parallel = 1,
         window: int | None = None,
         ordered: bool = True,
         seed: int | None = None,
+        name: str = "map",
+        arguments: str = "",
         attempts: int = 1,
         backoff: Seconds = 0.1,
         max_backoff: Seconds = 30.0,
@@ -133,6 +158,9 @@ class Reader(Described, Generic[T_co]):
         refuses checkpoints. A call that raises is tried up to `attempts` times, if `retry_if`
         allows, after `backoff` seconds that double up to `max_backoff`.
 
+        Statistics and checkpoints call the stage `name`. Put the settings that decide the results
+        in `arguments`, and a checkpoint from other settings is refused.
+
         A dict becomes a record. If the element was a batch, a dict of columns or an Arrow table
         becomes a batch. `schema` gives the types of the columns that it names.
 
@@ -140,11 +168,10 @@ class Reader(Described, Generic[T_co]):
         [{'square': 0}, {'square': 1}, {'square': 4}]
         """
         box = Function(function, schema=schema, retry_if=retry_if)
-        if seed is None and takes_random(function):
-            seed = 0
-        chain = mapped(
-            "map", self._chain, box, parallel, window, ordered, seed, attempts, backoff, max_backoff
-        )
+        seed = seed_for(function, seed)
+        labels = check.text("name", name) or "map", check.text("arguments", arguments)
+        options = parallel, window, ordered, seed, attempts, backoff, max_backoff
+        chain = mapped(labels, self._chain, box, *options)
         return self._then(chain, box)
 
     @described
@@ -169,15 +196,22 @@ class Reader(Described, Generic[T_co]):
 
     @described
     def flat_map(
-        self, function: Callable[[T_co], Any], *, schema: str | None = None
+        self, function: Callable[[T_co], Any], *, readers: bool = False, schema: str | None = None
     ) -> Reader[Any]:
         """Replaces each element by those of `function(element)`: a batch, or any iterable.
 
+        If it gives readers, say so with `readers=True`. Each is then read as it is needed, and a
+        resume goes on within it.
+
         >>> list(levada.from_(["a b", "c"]).flat_map(str.split))
         ['a', 'b', 'c']
+        >>> list(levada.range(4).flat_map(levada.range, readers=True))
+        [0, 0, 1, 0, 1, 2]
         """
+        if check.flag("readers", readers) and schema is not None:
+            raise UsageError("flat_map takes no schema with readers=True; give it to the readers")
         box = Function(function, schema=schema)
-        return self._then(_native.flat_map(self._chain, box), box)
+        return self._then(_native.flat_map(self._chain, box, bool(readers)), box)
 
     @described
     def interleave(
@@ -378,6 +412,18 @@ class Reader(Described, Generic[T_co]):
 
     # Groups
 
+    @overload
+    def batch(  # type: ignore[overload-overlap]
+        self: Reader[Mapping[str, Any]],
+        size: int,
+        *,
+        drop_remainder: bool = False,
+        timeout: Seconds | None = None,
+    ) -> Reader[Batch]: ...
+    @overload
+    def batch(
+        self, size: int, *, drop_remainder: bool = False, timeout: Seconds | None = None
+    ) -> Reader[list[T_co]]: ...
     @described
     def batch(
         self, size: int, *, drop_remainder: bool = False, timeout: Seconds | None = None
@@ -588,7 +634,7 @@ class Reader(Described, Generic[T_co]):
         mask: str | None = None,
         valid: str | None = None,
         max_pixels: int | None = None,
-        parallel: int | None = None,
+        parallel: Parallel = "automatic",
     ) -> Reader[Record]:
         """Replaces the JPEG, PNG or WebP file in `column` by its pixels, on all cores.
 
@@ -596,7 +642,7 @@ class Reader(Described, Generic[T_co]):
         >>> next(iter(images))["data"].shape
         (8, 8, 3)
         """
-        attributes = dict(locals())
+        attributes = {**locals(), "parallel": None if parallel == "automatic" else parallel}
         del attributes["self"]
         return self._op("decode_image", **attributes)
 
@@ -653,7 +699,7 @@ class Reader(Described, Generic[T_co]):
 
 
 def mapped(
-    name: str,
+    labels: tuple[str, str],
     chain: _native.Chain,
     box: Function,
     parallel: Parallel,
@@ -665,7 +711,7 @@ def mapped(
     max_backoff: Seconds = 0,
 ) -> _native.Chain:
     return _native.map(
-        name,
+        *labels,
         chain,
         box,
         len(os.sched_getaffinity(0))

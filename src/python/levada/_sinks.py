@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from levada import _arguments as check
 from levada import _native
 from levada._arguments import Path, Seconds
 from levada._catalog import settings_for, with_options_in_help
+from levada._description import Fields
 from levada._errors import UsageError
 from levada._functions import Function
 from levada._reader import Reader
 from levada._session import Session
 from levada._sources import concat, generate
+from levada._storage import storage_of
+from levada._stream import Stream
 from levada._values import objects_as_json
 
 if TYPE_CHECKING:
@@ -22,17 +26,24 @@ if TYPE_CHECKING:
     from levada import _options
 
 T = TypeVar("T")
+Source = Reader[Any] | Stream[Any]
 
 
-def _chain_of(reader: object) -> _native.Chain:
-    if not isinstance(reader, Reader):
-        source = "from_arrow(table)" if hasattr(reader, "__arrow_c_stream__") else "from_(rows)"
-        raise check.wrong_type("reader", f"a levada.Reader, such as levada.{source}", reader)
-    return reader._chain
+def _chain_of(source: object) -> _native.Chain:
+    if not isinstance(source, Reader):
+        example = "from_arrow(table)" if hasattr(source, "__arrow_c_stream__") else "from_(rows)"
+        raise check.wrong_type("source", f"a levada.Reader, such as levada.{example}", source)
+    return source._chain
+
+
+def _reading(source: object) -> contextlib.AbstractContextManager[_native.Chain]:
+    if isinstance(source, Stream):
+        return source._lent()
+    return contextlib.nullcontext(_chain_of(source))
 
 
 def for_each(
-    reader: Reader[T],
+    source: Reader[T],
     function: Callable[[T], object],
     *,
     checkpoint: Path | None = None,
@@ -54,7 +65,7 @@ def for_each(
     """
     box, session = Function(function), Session()
     _native.for_each(
-        _chain_of(reader).in_session(session),
+        _chain_of(source).in_session(session),
         box,
         session,
         "" if checkpoint is None else check.text("checkpoint", checkpoint),
@@ -64,8 +75,8 @@ def for_each(
     ).result()
 
 
-def tee(reader: Reader[T], *consumers: Callable[[Reader[T]], Any]) -> tuple[Any, ...]:
-    """Reads `reader` once, and gives every element to each consumer. It returns their results.
+def tee(source: Reader[T] | Stream[T], *consumers: Callable[[Reader[T]], Any]) -> tuple[Any, ...]:
+    """Reads `source` once, and gives every element to each consumer. It returns their results.
 
     A consumer is a function of a reader that can be opened once. Each runs on a thread of its own,
     and the slowest sets the pace.
@@ -96,11 +107,12 @@ def tee(reader: Reader[T], *consumers: Callable[[Reader[T]], Any]) -> tuple[Any,
         return box
 
     boxes = [branch(index) for index in range(len(consumers))]
-    _native.tee(_chain_of(reader).in_session(Session()), boxes).result()
+    with _reading(source) as chain:
+        _native.tee(chain.in_session(Session()), boxes).result()
     return tuple(results)
 
 
-class WriteSummary(NamedTuple):
+class WriteSummary(Fields):
     """What a writer has written. `bytes` are counted after compression.
 
     >>> levada.write_lines(levada.from_(["a", "b"]), "letters.txt")
@@ -112,71 +124,62 @@ class WriteSummary(NamedTuple):
     bytes: int
 
 
-def _write(name: str, reader: Reader[Any], path: Path, given: Mapping[str, Any]) -> WriteSummary:
+def _write(name: str, source: Source, path: Path, given: Mapping[str, Any]) -> WriteSummary:
     options = dict(given)
-    opening = [
-        check.count_or_none(each, options.pop(each, None)) for each in ("epoch", "memory_limit")
-    ]
-    settings = settings_for(f"write_{name}", options)
+    on = options.pop("on", None)
+    storage = None if on is None else storage_of("on", on)
+    memory_limit = check.count_or_none("memory_limit", options.pop("memory_limit", None))
+    target = check.text("path", path), settings_for(f"write_{name}", options), storage
     box = Function(objects_as_json)
-    records = _native.for_writer(
-        _chain_of(reader), f"write_{name}", box, name == "parquet"
-    ).in_session(Session())
-    writing = _native.write(name, records, check.text("path", path), settings, *opening)
-    return WriteSummary(*writing.result())
+    with _reading(source) as chain:
+        records = _native.for_writer(chain, f"write_{name}", box, name == "parquet")
+        writing = _native.write(name, records.in_session(Session()), *target, memory_limit)
+        return WriteSummary(*writing.result())
 
 
 @with_options_in_help
-def write_lines(
-    reader: Reader[Any], path: Path, **options: Unpack[_options.WritePlain]
-) -> WriteSummary:
+def write_lines(source: Source, path: Path, **options: Unpack[_options.WritePlain]) -> WriteSummary:
     """Writes text: a line for each string, or for each record of one column.
 
     >>> levada.write_lines(levada.from_(["a", "b"]), "out.txt.gz").records
     2
     """
-    return _write("lines", reader, path, options)
+    return _write("lines", source, path, options)
 
 
 @with_options_in_help
-def write_csv(
-    reader: Reader[Any], path: Path, **options: Unpack[_options.WriteCsv]
-) -> WriteSummary:
+def write_csv(source: Source, path: Path, **options: Unpack[_options.WriteCsv]) -> WriteSummary:
     """Writes CSV with a header. The path's ending picks the compression.
 
     >>> levada.write_csv(levada.from_([{"id": 1}, {"id": 2}]), "out.csv").records
     2
     """
-    return _write("csv", reader, path, options)
+    return _write("csv", source, path, options)
 
 
 @with_options_in_help
-def write_tsv(
-    reader: Reader[Any], path: Path, **options: Unpack[_options.WriteCsv]
-) -> WriteSummary:
+def write_tsv(source: Source, path: Path, **options: Unpack[_options.WriteCsv]) -> WriteSummary:
     """Writes tab-separated values with a header.
 
     >>> levada.write_tsv(levada.from_([{"id": 1}, {"id": 2}]), "out.tsv").records
     2
     """
-    return _write("tsv", reader, path, options)
+    return _write("tsv", source, path, options)
 
 
 @with_options_in_help
-def write_jsonl(
-    reader: Reader[Any], path: Path, **options: Unpack[_options.WriteJsonl]
-) -> WriteSummary:
+def write_jsonl(source: Source, path: Path, **options: Unpack[_options.WriteJsonl]) -> WriteSummary:
     """Writes JSON Lines: an object for each record.
 
     >>> levada.write_jsonl(levada.from_([{"id": 1}, {"id": 2}]), "out.jsonl.zst").records
     2
     """
-    return _write("jsonl", reader, path, options)
+    return _write("jsonl", source, path, options)
 
 
 @with_options_in_help
 def write_parquet(
-    reader: Reader[Any], path: Path, **options: Unpack[_options.WriteParquet]
+    source: Source, path: Path, **options: Unpack[_options.WriteParquet]
 ) -> WriteSummary:
     """Writes Parquet.
 
@@ -184,40 +187,36 @@ def write_parquet(
     >>> levada.write_parquet(rows, "out-{}.parquet", records_per_shard=1).files
     2
     """
-    return _write("parquet", reader, path, options)
+    return _write("parquet", source, path, options)
 
 
 @with_options_in_help
 def write_tfrecord(
-    reader: Reader[Any], path: Path, **options: Unpack[_options.WriteTfrecord]
+    source: Source, path: Path, **options: Unpack[_options.WriteTfrecord]
 ) -> WriteSummary:
     """Writes TFRecord: an example for each record.
 
     >>> levada.write_tfrecord(levada.from_([{"id": 1}, {"id": 2}]), "out.tfrecord").records
     2
     """
-    return _write("tfrecord", reader, path, options)
+    return _write("tfrecord", source, path, options)
 
 
 @with_options_in_help
-def write_tar(
-    reader: Reader[Any], path: Path, **options: Unpack[_options.WritePlain]
-) -> WriteSummary:
+def write_tar(source: Source, path: Path, **options: Unpack[_options.WritePlain]) -> WriteSummary:
     """Writes a WebDataset tar file: a sample for each record.
 
     >>> levada.write_tar(levada.from_([{"id": 1}, {"id": 2}]), "out.tar").records
     2
     """
-    return _write("tar", reader, path, options)
+    return _write("tar", source, path, options)
 
 
 @with_options_in_help
-def write_npy(
-    reader: Reader[Any], path: Path, **options: Unpack[_options.WritePlain]
-) -> WriteSummary:
+def write_npy(source: Source, path: Path, **options: Unpack[_options.WritePlain]) -> WriteSummary:
     """Writes a NumPy array: a row for each record of one column.
 
     >>> levada.write_npy(levada.from_([{"id": 1}, {"id": 2}]), "out.npy").records
     2
     """
-    return _write("npy", reader, path, options)
+    return _write("npy", source, path, options)

@@ -9,7 +9,7 @@ from levada import _arguments as check
 from levada import _native
 from levada._description import described
 from levada._errors import UsageError
-from levada._functions import Function, State, takes_random
+from levada._functions import Function, State, seed_for
 from levada._native import Batch, Random
 from levada._reader import Length, Parallel, Reader, length_of, mapped
 
@@ -63,7 +63,7 @@ def from_(
                 sample.setdefault(name, []).append(value)
     box = Function(sequence.__getitem__, schema=schema, sample=sample)
     return Reader(
-        mapped("from", _native.indices(len(sequence)), box, parallel, None, True, None), box
+        mapped(("from", ""), _native.indices(len(sequence)), box, parallel, None, True, None), box
     )
 
 
@@ -78,16 +78,15 @@ def indexed(
     seed: int | None = None,
     schema: str | None = None,
 ) -> Reader[Any]:
-    """`function(0)` up to `function(size - 1)`, with random access. The options are `map`'s.
+    """`function(0)` up to `function(size - 1)`, with random access. See `map` for the options.
 
     >>> list(levada.indexed(10**12, hex).skip(10**12 - 1))
     ['0xe8d4a50fff']
     """
     box = Function(function, schema=schema)
-    if seed is None and takes_random(function):
-        seed = 0
+    seed = seed_for(function, seed)
     indices = _native.indices(check.count("size", size))
-    return Reader(mapped("indexed", indices, box, parallel, window, ordered, seed), box)
+    return Reader(mapped(("indexed", ""), indices, box, parallel, window, ordered, seed), box)
 
 
 @described

@@ -1,11 +1,13 @@
 """One running pass over a reader."""
 
+import contextlib
 import weakref
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from levada import _native
 from levada._arguments import count_or_none, text, texts, wrong_type
+from levada._description import Fields
 from levada._errors import UsageError
 from levada._functions import END
 from levada._session import Session, no_loop
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 T_co = TypeVar("T_co", covariant=True)
 
 
-class StageStats(NamedTuple):
+class StageStats(Fields):
     """What one stage has done so far. Times are in seconds.
 
     `busy` is the time at its own work, `starved` that waiting for its input, and `blocked` that
@@ -38,7 +40,7 @@ class StageStats(NamedTuple):
     queue_fill: float | None
 
 
-class Stats(NamedTuple):
+class Stats(Fields):
     """A snapshot of a stream's counters. Printing it gives a table and advice.
 
     `stages` has the sources first and the consumer last, and `bottleneck` is an index into it.
@@ -55,10 +57,10 @@ class Stats(NamedTuple):
     memory_limit: int
     retries: int
     usable_cores: float
-    table: str
+    _table: str
 
     def __str__(self) -> str:
-        return self.table
+        return self._table
 
 
 class Stream(Generic[T_co]):
@@ -147,6 +149,33 @@ class Stream(Generic[T_co]):
                 await notified(self._core.pull_then)
         finally:
             self._is_awaited = False
+
+    @contextlib.contextmanager
+    def _lent(self) -> Iterator[_native.Chain]:
+        """The rest of its elements, for a sink. Afterwards it is closed."""
+        if self._failure is not None:
+            raise self._failure
+        if self._session.loop is not no_loop:
+            self._leave_loop()
+        rest = self._core.lend()
+        self._failure = UsageError("a writer or tee is reading this stream, or has failed to")
+        try:
+            yield rest
+        except BaseException:
+            self._core.take_back(False)
+            raise
+        self._core.take_back(True)
+        self.close()
+
+    @property
+    def epoch(self) -> int:
+        """The epoch that it was opened with, or else that of its checkpoint.
+
+        >>> numbers = levada.range(3)
+        >>> numbers.open(checkpoint=numbers.open(epoch=2).checkpoint()).epoch
+        2
+        """
+        return self._core.epoch()
 
     def checkpoint(self) -> str:
         """The position after the last element, as one line of JSON. C++ can resume from it too.

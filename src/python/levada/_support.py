@@ -20,7 +20,7 @@ from levada._errors import (
 from levada._functions import await_on_loop
 from levada._session import is_daemon_thread
 from levada._values import (
-    Json,
+    JsonText,
     as_dict,
     as_element,
     as_json,

@@ -12,10 +12,10 @@ from levada._errors import ArgumentTypeError, DataError, UsageError
 Record = dict[str, Any]
 
 
-class Json(str):
+class JsonText(str):
     """The text of one JSON value: an entry of a column of the type `json`.
 
-    >>> levada.Batch([{"tool": levada.Json('{"name": "search"}')}]).schema
+    >>> levada.Batch([{"tool": levada.JsonText('{"name": "search"}')}]).schema
     'tool: json'
     """
 
@@ -71,7 +71,7 @@ def parts_of(group: Any) -> object:
     if isinstance(known, dict) and holds_columns(known):
         return _native.Batch(known)
     if hasattr(known, "_chain"):
-        raise UsageError("flat_map cannot read a reader; use interleave(function, cycle=1)")
+        raise UsageError("for a function that gives readers, use flat_map(function, readers=True)")
     if not isinstance(known, Iterable) or isinstance(known, (str, bytes, dict)):
         raise wrong_type("what flat_map or unbatch divides", "a batch or an iterable", group)
     return list(known)
@@ -154,11 +154,11 @@ def is_exact_as_text(value: object) -> bool:
     return type(value).__module__.lstrip("_").partition(".")[0] in ("decimal", "uuid", "pathlib")
 
 
-def as_json(name: str, value: object) -> Json:
+def as_json(name: str, value: object) -> JsonText:
     import json
 
     def plain(each: Any) -> object:
-        if isinstance(each, Json):
+        if isinstance(each, JsonText):
             return json.loads(each)
         if isinstance(each, Mapping):
             return {key: plain(inner) for key, inner in each.items()}
@@ -173,7 +173,7 @@ def as_json(name: str, value: object) -> Json:
         return plain(each.tolist()) if hasattr(each, "tolist") else each
 
     try:
-        return Json(json.dumps(plain(value), ensure_ascii=False, allow_nan=False))
+        return JsonText(json.dumps(plain(value), ensure_ascii=False, allow_nan=False))
     except (TypeError, ValueError, RecursionError) as failure:
         raise DataError(f"column {name!r} cannot be written, even as JSON: {failure}") from None
 

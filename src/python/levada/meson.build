@@ -29,6 +29,7 @@ foreach name : [
   '_session.py',
   '_sinks.py',
   '_sources.py',
+  '_storage.py',
   '_stream.py',
   '_support.py',
   '_values.py',

@@ -33,8 +33,8 @@ struct map_settings {
   double max_backoff;
 };
 
-chain attach_map(const std::string& name, const chain& source, nb::handle function,
-                 const map_settings& given) {
+chain attach_map(const std::string& name, const std::string& arguments, const chain& source,
+                 nb::handle function, const map_settings& given) {
   detail::element_work work =
       python_work(user_function(function), &keep_result, result_types_of(function));
   if (given.attempts != 1) {
@@ -59,7 +59,12 @@ chain attach_map(const std::string& name, const chain& source, nb::handle functi
   detail::stage_recipe made = detail::map_recipe(
       name, detail::recipe_of(source.items()), detail::run_type_of<item>, std::move(work),
       given.seed ? detail::map_key::random : detail::map_key::none,
-      {given.parallel, given.window.value_or(automatic), given.ordered, given.seed.value_or(0)});
+      {given.parallel,
+       given.window.value_or(automatic),
+       given.ordered,
+       given.seed.value_or(0),
+       {},
+       arguments});
   made.stepwise = made.stepwise || given.attempts != 1;
   made.advice = "call it on whole batches, or give it parallel= if it waits or releases the GIL";
   return {detail::share(std::move(made)), element_kind::items};
@@ -185,18 +190,32 @@ detail::shared_recipe inner_recipe(call_context& context, nb::handle result, ele
   return {owner, owner->first.get()};
 }
 
-chain attach_interleave(const chain& source, nb::handle function, std::uint64_t cycle,
-                        std::uint64_t block) {
+detail::shared_recipe readers_by(const chain& source, nb::handle function) {
   const result_rule keep_reader = [](call_context& context, nb::handle result, item& /*given*/,
                                      detail::run& out) {
     out.emplace<reader<item>>(
         detail::reader_of<item>(inner_recipe(context, result, element_kind::items)));
     return true;
   };
-  return {detail::interleave_recipe(
-              detail::recipe_of(hidden_calls<reader<item>>(source, function, keep_reader)),
-              detail::run_type_of<item>, &detail::unwrap_reader<reader<item>>, {cycle, block}),
+  return detail::recipe_of(hidden_calls<reader<item>>(source, function, keep_reader));
+}
+
+chain attach_interleave(const chain& source, nb::handle function, std::uint64_t cycle,
+                        std::uint64_t block) {
+  return {detail::interleave_recipe(readers_by(source, function), detail::run_type_of<item>,
+                                    &detail::unwrap_reader<reader<item>>, {cycle, block}),
           element_kind::items};
+}
+
+chain attach_flat_map(const chain& source, nb::handle function, bool readers) {
+  if (readers) {
+    return {detail::flatten_recipe(readers_by(source, function), detail::run_type_of<item>,
+                                   &detail::unwrap_reader<reader<item>>),
+            element_kind::items};
+  }
+  return split_items("flat_map",
+                     hidden_calls<item>(source, function, &keep_parts, result_types_of(function)),
+                     &split_item<false>);
 }
 
 task<detail::shared_recipe> make_lane(user_function lane, int index, element_kind kind,
@@ -356,20 +375,16 @@ void bind_function_stages(nb::module_& module) {
   using numbers = std::vector<std::int64_t>;
   module.def("indices", [](count size) -> chain { return items_of(detail::hidden_indices(size)); });
   module.def("map",
-             [](const std::string& name, const chain& source, nb::handle function, count parallel,
-                std::optional<count> window, bool ordered, std::optional<count> seed,
-                count attempts, double backoff, double max_backoff) {
-               return attach_map(name, source, function,
+             [](nb::handle name, nb::handle arguments, const chain& source, nb::handle function,
+                count parallel, std::optional<count> window, bool ordered,
+                std::optional<count> seed, count attempts, double backoff, double max_backoff) {
+               return attach_map(string_of(name), string_of(arguments), source, function,
                                  {parallel, window, ordered, seed, attempts, backoff, max_backoff});
              });
   module.def("filter", &attach_filter);
   module.def("distinct", &attach_distinct);
   module.def("unbatch", &attach_unbatch);
-  module.def("flat_map", [](const chain& source, nb::handle function) {
-    return split_items("flat_map",
-                       hidden_calls<item>(source, function, &keep_parts, result_types_of(function)),
-                       &split_item<false>);
-  });
+  module.def("flat_map", &attach_flat_map);
   module.def("for_writer", &for_writer);
   module.def("interleave", &attach_interleave);
   module.def("shard_lanes", &join_lanes);

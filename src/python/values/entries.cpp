@@ -233,6 +233,14 @@ std::string string_of(nb::handle value) {
   return std::string(bytes_of(value, scratch));
 }
 
+std::vector<std::string> strings_of(nb::handle values) {
+  std::vector<std::string> strings;
+  for (const nb::handle each : values) {
+    strings.push_back(string_of(each));
+  }
+  return strings;
+}
+
 held weighed(nb::handle value) { return held(value, guess_bytes(value, 3)); }
 
 void write_entry(nb::handle value, detail::column_writer& out, std::string_view name) {

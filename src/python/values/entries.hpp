@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <levada/data/column.hpp>
 
@@ -14,6 +15,7 @@ namespace levada::python {
 /// The bytes of a `str` or of `bytes`. They last as long as `value` and `scratch`.
 std::string_view bytes_of(nb::handle value, nb::object& scratch);
 std::string string_of(nb::handle value);
+std::vector<std::string> strings_of(nb::handle values);
 
 /// `value` with a guess of the memory that it keeps alive.
 held weighed(nb::handle value);

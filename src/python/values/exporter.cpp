@@ -44,7 +44,7 @@ nb::object element_object(const column_type& type, std::string_view stored) {
     case dtype::text:
       return text_object(stored);
     case dtype::json:
-      return support("Json")(text_object(stored));
+      return support("JsonText")(text_object(stored));
     case dtype::bytes:
       return nb::bytes(stored.empty() ? "" : stored.data(), stored.size());
     case dtype::date:

@@ -32,7 +32,7 @@ class type_finder {
       add(dtype::float64, level);
       states_width_ = states_width_ || !PyFloat_CheckExact(given);
     } else if (PyUnicode_Check(given)) {
-      const bool is_json = !PyUnicode_CheckExact(given) && support("Json").is_type_of(value);
+      const bool is_json = !PyUnicode_CheckExact(given) && support("JsonText").is_type_of(value);
       add(is_json ? dtype::json : dtype::text, level);
     } else if (PyBytes_Check(given) || PyByteArray_Check(given)) {
       add(dtype::bytes, level);
