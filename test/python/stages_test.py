@@ -436,6 +436,8 @@ def test_one_thread_at_a_time_may_wait_and_another_may_close():
         ),
         (lambda: list(levada.from_([{"s": False}]).batch(1).filter(lambda r: r["s"])), "unbatch"),
         (lambda: levada.write_csv(levada.range(1).map(print), "a.csv"), "got None"),
+        (lambda: levada.Paths("a.csv"), "call levada.paths"),
+        (lambda: levada.Reader([1]), "call a source"),
         (lambda: levada.concat([]), "needs a reader"),
         (lambda: (list(levada.range(1)), levada.set_threads(977)), "must come before"),
     ],

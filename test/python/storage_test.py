@@ -134,6 +134,7 @@ def test_no_message_shows_a_credential(server):
     ("mistake", "words"),
     [
         (lambda: levada.read_csv("a.csv", anonymous=True), "option of remote_storage"),
+        (lambda: levada.read_csv("a.csv", on=None), r"use paths\(...\).on"),
         (lambda: levada.paths("a.csv").on("s3"), "must be a storage"),
         (lambda: levada.write_csv(levada.from_(ROWS), "a.csv", on="s3"), "must be a storage"),
         (lambda: levada.remote_storage(part_bytes=1), "part_bytes"),

@@ -68,7 +68,8 @@ def test_a_value_comes_back_equal(value, kind):
 def test_an_array_keeps_its_type_and_shape(kind, shape):
     array = numpy.arange(numpy.prod(shape)).reshape(shape).astype(kind)
     (row,) = levada.from_([{"x": array}]).map(same)
-    numpy.testing.assert_array_equal(row["x"], array, strict=True)
+    assert (numpy.shape(row["x"]), numpy.asarray(row["x"]).dtype) == (array.shape, array.dtype)
+    numpy.testing.assert_array_equal(row["x"], array)
     numpy.testing.assert_array_equal(
         batch_of([{"x": array}] * 2)["x"], numpy.stack([array] * 2), strict=True
     )

@@ -61,6 +61,8 @@ def settings_for(function_name: str, options: Mapping[str, object]) -> dict[str,
 
             near = difflib.get_close_matches(name, kinds, 1)
             advice = f"did you mean {near[0]}?" if near else f"it has {', '.join(kinds)}"
+            if name in ("on", "storage", "storage_options") and function_name.startswith("read"):
+                advice = "use paths(...).on(levada.remote_storage(...))"
             raise ArgumentTypeError(f"{function_name} has no option {name}; {advice}")
     return {
         name: _setting(name, kinds[name], value)

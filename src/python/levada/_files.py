@@ -10,6 +10,7 @@ from levada import _native
 from levada._arguments import Names, Path
 from levada._catalog import settings_for, with_options_in_help
 from levada._description import Described, described
+from levada._errors import ArgumentTypeError
 from levada._reader import Reader
 from levada._storage import Storage, storage_of
 from levada._values import Record
@@ -28,6 +29,8 @@ class Paths(Described):
     """
 
     def __init__(self, files: _native.Files, *owned: object) -> None:
+        if not isinstance(files, _native.Files):
+            raise ArgumentTypeError("to make a Paths, call levada.paths")
         self._files = files
         self._owned = owned
 

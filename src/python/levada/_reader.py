@@ -10,7 +10,7 @@ from levada import _arguments as check
 from levada import _native
 from levada._arguments import Names, Seconds
 from levada._description import Described, described
-from levada._errors import UsageError
+from levada._errors import ArgumentTypeError, UsageError
 from levada._functions import Function, State, seed_for, stepping
 from levada._native import Batch, Random, Trace
 from levada._stream import Stream
@@ -45,6 +45,8 @@ class Reader(Described, Generic[T_co]):
     """
 
     def __init__(self, chain: _native.Chain, *owned: object) -> None:
+        if not isinstance(chain, _native.Chain):
+            raise ArgumentTypeError("to make a Reader, call a source, such as levada.from_")
         self._chain = chain
         self._owned = owned  # Its functions and its inputs.
 
