@@ -68,11 +68,9 @@ def test_a_value_comes_back_equal(value, kind):
 def test_an_array_keeps_its_type_and_shape(kind, shape):
     array = numpy.arange(numpy.prod(shape)).reshape(shape).astype(kind)
     (row,) = levada.from_([{"x": array}]).map(same)
-    assert (numpy.shape(row["x"]), numpy.asarray(row["x"]).dtype) == (array.shape, array.dtype)
-    numpy.testing.assert_array_equal(row["x"], array)
-    numpy.testing.assert_array_equal(
-        batch_of([{"x": array}] * 2)["x"], numpy.stack([array] * 2), strict=True
-    )
+    stacked = numpy.asarray(batch_of([{"x": array}] * 2)["x"])
+    for got, wanted in ((row["x"], array), (stacked, numpy.stack([array] * 2))):
+        assert (got.shape, got.dtype, got.tolist()) == (wanted.shape, wanted.dtype, wanted.tolist())
 
 
 def test_arrays_in_any_memory_order_or_with_a_mask_lose_nothing():
