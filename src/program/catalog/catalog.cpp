@@ -342,7 +342,9 @@ bool option_affects_output(std::string_view name) noexcept {
 
 paths on_chosen_storage(const paths& files, const settings& given) {
   const std::vector<std::string>& entries = files.entries();
-  return !entries.empty() && std::ranges::all_of(entries, &is_url)
+  const auto is_given = [&](const option_entry& each) { return given.has(each.name); };
+  return !entries.empty() && std::ranges::all_of(entries, &is_url) &&
+                 std::ranges::any_of(entries_of_options<remote_options>(), is_given)
              ? files.on(storage_for(entries.front(), options_from<remote_options>(given)))
              : files;
 }
