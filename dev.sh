@@ -248,6 +248,7 @@ build_wheel() {
   CXX=$compiler pip wheel --verbose --no-deps --no-build-isolation --wheel-dir "$build/unrepaired" \
     "--config-settings=build-dir=$build" "${@/#/--config-settings=setup-args=}" .
   auditwheel repair --strip --wheel-dir dist "$build"/unrepaired/*.whl
+  "$tools" src/python/packages/add_licences.py dist/*.whl
 }
 
 command=${1:-}
