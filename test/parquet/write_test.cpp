@@ -169,7 +169,10 @@ BOOST_AUTO_TEST_CASE(shards_agree_on_where_their_lists_are) {
       refusal_of([&] { written(folder / "x{}", rows, {.records_per_shard = 1}); });
   check_says(refusal, "x00001: the columns of \"m\"");
   check_says(refusal, "name it in the option separate_lists");
-  BOOST_CHECK_THROW(written(folder / "z", rows, {.separate_lists = {"m", "n"}}), usage_error);
+  const auto endless = levada::from(rows) | levada::repeat();
+  BOOST_CHECK_THROW(
+      simulation().block_on(write_parquet(endless, folder / "z", {.separate_lists = {"m", "n"}})),
+      usage_error);
   BOOST_TEST(!std::filesystem::exists(folder / "z"));
   written(folder / "y{}", rows, {.records_per_shard = 1, .separate_lists = "m"});
   BOOST_TEST((all_of(read_parquet(folder / "y*")) == rows));

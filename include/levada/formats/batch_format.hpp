@@ -34,7 +34,8 @@ class batch_format {
   [[nodiscard]] virtual std::string description() const = 0;
 
   /// Every group has `layout`, which is that of the first record. Without records it is empty.
-  /// Text is UTF-8, and there are no C++ objects.
+  /// Text is UTF-8, and there are no C++ objects. Throw here to refuse a layout: a write also calls
+  /// this just after its first record, and drops that encoder, so that a refusal comes early.
   [[nodiscard]] virtual std::unique_ptr<file_encoder> start_file(const schema& layout) const = 0;
 
   /// A group ends once its rows take about this many bytes.

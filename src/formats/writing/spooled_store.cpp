@@ -223,6 +223,9 @@ bool spooled_store::add(const record& element, std::string_view encoded) {
 }
 
 task<void> spooled_store::store(const stream_core* source) {
+  if (plan_.batches && state_.encoding.records == 1) {
+    static_cast<void>(plan_.batches->start_file(state_.encoding.layout));  // It may refuse.
+  }
   if (latest_->records == 1) {
     co_await check_path(path_of(*latest_, latest_->files));
   }
