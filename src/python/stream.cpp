@@ -148,8 +148,12 @@ class python_stream {
     pending_ = last_pull_ = nullptr;
     lent_ = std::exchange(core_, nullptr);
     refusal_ = std::make_exception_ptr(checkpoint_error(
-        "a stream that a writer or tee reads has a checkpoint only once that has succeeded"));
-    const auto start = [core = lent_] { return std::make_unique<stream_pass>(core); };
+        "a stream that a writer reads has a checkpoint only once that has succeeded"));
+    // A traceback may hold the chain, and the core may hold the traceback.
+    const auto start = [core = std::weak_ptr(lent_)] {
+      shared_core alive = core.lock();
+      return alive ? std::make_unique<stream_pass>(std::move(alive)) : throw cancelled();
+    };
     detail::stage_recipe made = *detail::generate_recipe(lent_->ready().type(), start, false);
     made.live = true;
     made.refusal = "it needs a reader to resume, but the stream is already open; pass its reader";

@@ -1,11 +1,14 @@
 """Readers, writers, programs and Arrow."""
 
+import contextlib
 import datetime
 import decimal
+import gc
 import json
 import pickle
 import queue
 import threading
+import weakref
 from pathlib import Path
 
 import numpy
@@ -95,6 +98,45 @@ def test_a_drain_ends_a_write_whose_source_is_waiting():
     threading.Thread(target=lambda: (seen.get(), seen.get(), stream.drain())).start()
     assert levada.tee(stream, lambda lines: levada.write_lines(lines, "copy").records) == (2,)
     assert Path("copy").read_text() == "a\nb\n"
+    with pytest.raises(levada.CheckpointError, match="after tee"):
+        stream.checkpoint()
+
+
+def test_a_resumed_parquet_write_keeps_the_types_of_its_first_records():
+    def write(bad):
+        def row(number):
+            if number == bad:
+                raise KeyError(number)
+            return {"id": number, "x": 0.5 if number < 10 else None, "y": number or 0.5}
+
+        rows = levada.range(9000).map(row)
+        return levada.write_parquet(rows, "{}.parquet", records_per_shard=3000, checkpoint="state")
+
+    with pytest.raises(KeyError):
+        write(bad=5000)
+    assert write(bad=None).records == 9000
+    (batch,) = levada.read_parquet("*.parquet").batch(9000)
+    assert (batch["x"].type, batch["y"].type) == ("float64", "float64")
+    assert batch["id"].to_pylist() == list(range(9000))
+
+
+@pytest.mark.parametrize("is_open", [False, True])
+def test_a_failed_write_lets_go_of_its_exception(is_open):
+    class Failure(Exception):
+        pass
+
+    freed = threading.Event()
+
+    def row(number):
+        failure = Failure()
+        weakref.finalize(failure, freed.set)
+        raise failure
+
+    rows = levada.range(3).map(row)
+    with contextlib.suppress(Failure):
+        levada.write_jsonl(rows.open() if is_open else rows, "a.jsonl")
+    # Other threads release their shares in their own time.
+    assert any(gc.collect() >= 0 and freed.wait(0.1) for _ in range(300))
 
 
 def test_a_stream_is_written_with_its_epoch_and_its_types():

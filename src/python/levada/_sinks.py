@@ -56,7 +56,8 @@ def for_each(
     With `checkpoint`, it starts from that file if it exists, and saves the position there once
     `function` has returned: at the end, at a failure, and every `save_interval` seconds. So a crash
     repeats a little and loses nothing. With `drain_on_signals`, SIGINT and SIGTERM drain the
-    stream, so that it returns without cutting a call short, and nothing is repeated.
+    stream, so that it returns without cutting a call short, and nothing is repeated. Another
+    signal, a second or more later, cancels the calls and raises `levada.Error`.
 
     >>> levada.for_each(levada.range(2), print, checkpoint="sent.state")
     0
@@ -108,6 +109,8 @@ def tee(source: Reader[T] | Stream[T], *consumers: Callable[[Reader[T]], Any]) -
 
     boxes = [branch(index) for index in range(len(consumers))]
     with _reading(source) as chain:
+        if isinstance(source, Stream):
+            source._was_teed = True
         _native.tee(chain.in_session(Session()), boxes).result()
     return tuple(results)
 
@@ -133,8 +136,10 @@ def _write(name: str, source: Source, path: Path, given: Mapping[str, Any]) -> W
     box = Function(objects_as_json)
     with _reading(source) as chain:
         records = _native.for_writer(chain, f"write_{name}", box, name == "parquet")
-        writing = _native.write(name, records.in_session(Session()), *target, memory_limit)
-        return WriteSummary(*writing.result())
+        # In a variable, the operation and its failure's traceback would keep each other for ever.
+        return WriteSummary(
+            *_native.write(name, records.in_session(Session()), *target, memory_limit).result()
+        )
 
 
 @with_options_in_help

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from levada import _native
 from levada._arguments import count_or_none, text, texts, wrong_type
 from levada._description import Fields
-from levada._errors import UsageError
+from levada._errors import CheckpointError, UsageError
 from levada._functions import END
 from levada._session import Session, no_loop
 
@@ -94,6 +94,7 @@ class Stream(Generic[T_co]):
         )
         self._reader = reader  # It owns the functions.
         self._failure: BaseException | None = None
+        self._was_teed = False
         self._is_awaited = False
         self._was_stopped = False
 
@@ -187,6 +188,8 @@ class Stream(Generic[T_co]):
         >>> list(numbers.open(checkpoint=stream.checkpoint()))
         [1, 2, 3]
         """
+        if self._was_teed:
+            raise CheckpointError("a stream has no checkpoint after tee, which reads ahead")
         return self._core.checkpoint()
 
     def stats(self) -> Stats:

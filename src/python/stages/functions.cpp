@@ -11,6 +11,7 @@
 #include <levada/stages/indexed.hpp>
 #include <levada/stages/interleave.hpp>
 #include <levada/stages/mix.hpp>
+#include <levada/stages/scan.hpp>
 #include <levada/stages/shard_lanes.hpp>
 #include <levada/stages/skip_errors.hpp>
 #include <levada/stages/unbatch.hpp>
@@ -35,8 +36,8 @@ struct map_settings {
 
 chain attach_map(const std::string& name, const std::string& arguments, const chain& source,
                  nb::handle function, const map_settings& given) {
-  detail::element_work work =
-      python_work(user_function(function), &keep_result, result_types_of(function));
+  const user_function called(function);
+  detail::element_work work = python_work(called, &keep_result, result_types_of(function));
   if (given.attempts != 1) {
     detail::element_work one_call;
     one_call.awaited = [work, keyed = given.seed.has_value()](detail::run& in, detail::run& out,
@@ -66,6 +67,7 @@ chain attach_map(const std::string& name, const std::string& arguments, const ch
        {},
        arguments});
   made.stepwise = made.stepwise || given.attempts != 1;
+  made.awaits_calls = made.awaits_calls || called.is_async();
   made.advice = "call it on whole batches, or give it parallel= if it waits or releases the GIL";
   return {detail::share(std::move(made)), element_kind::items};
 }
@@ -140,6 +142,16 @@ chain attach_unbatch(const chain& source, nb::handle identity) {
                      &split_item<false>);
 }
 
+/// The first group of records decides the types of a whole write, so its checkpoints keep them.
+struct earlier_types {
+  schema layout;
+
+  [[nodiscard]] std::string save() const { return layout.to_string(); }
+  static earlier_types load(std::string_view saved) {
+    return {saved.empty() ? schema() : schema::parse(saved)};
+  }
+};
+
 /// The records that a writer gets. `encode` turns a record's objects into JSON.
 chain for_writer(const chain& source, const std::string& writer, nb::handle encode,
                  bool needs_one_schema) {
@@ -163,10 +175,9 @@ chain for_writer(const chain& source, const std::string& writer, nb::handle enco
   if (!needs_one_schema) {
     return records;
   }
-  // The first group decides the types. A writer reads its chain once, so the map may remember them.
-  const auto unify = [earlier = std::make_shared<schema>()](std::vector<record>&& group) {
-    record_batch batch = unified_batch(group, *earlier);
-    *earlier = batch.schema();
+  const auto unify = [](earlier_types& earlier, std::vector<record>&& group) {
+    record_batch batch = unified_batch(group, earlier.layout);
+    earlier.layout = batch.schema();
     return batch;
   };
   const auto gather = [](detail::run& from, std::size_t count, detail::run& out) {
@@ -176,7 +187,7 @@ chain for_writer(const chain& source, const std::string& writer, nb::handle enco
   };
   const auto groups = detail::reader_of<std::vector<record>>(detail::batch_recipe(
       detail::recipe_of(records), detail::run_type_of<std::vector<record>>, gather, 1024, {}));
-  return converted(groups, unify) | levada::unbatch();
+  return groups | levada::scan(earlier_types(), unify, {.save_state = true}) | levada::unbatch();
 }
 
 // Stages whose function makes readers.
