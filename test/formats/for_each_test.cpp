@@ -137,8 +137,8 @@ BOOST_AUTO_TEST_CASE(a_later_signal_ends_a_drain_that_is_stuck_and_loses_nothing
     }
   };
   task<void> stuck = job.ship(levada::range(20), {.drain_on_signals = true});
-  BOOST_TEST(
-      first.block_on(error_of_shipping(std::move(stuck))).starts_with("stopped by a second"));
+  const std::string failure = first.block_on(error_of_shipping(std::move(stuck)));
+  BOOST_TEST(failure.starts_with("stopped by a second signal"), failure);
   BOOST_TEST(signals == 4);
   job.before = nullptr;
   simulation().block_on(job.ship(levada::range(20)));

@@ -27,7 +27,7 @@ struct s3_path {
 struct s3_request {
   s3_path path;
   std::string method = "GET";
-  /// libcurl signs a query as it is given, so this keeps the order that AWS asks for.
+  /// A query is signed as it is given, so this keeps the order that AWS asks for.
   std::map<std::string, std::string> query = {};
   std::vector<std::string> headers = {};
   std::span<const std::byte> body = {};
