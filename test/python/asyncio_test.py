@@ -1,7 +1,6 @@
 """`async def` functions and `async for`."""
 
 import asyncio
-import itertools
 import traceback
 
 import pytest
@@ -133,24 +132,6 @@ def test_a_drain_cancels_the_wait_of_a_generator():
         assert await reading == [1]
 
     asyncio.run(main())
-
-
-@pytest.mark.parametrize("parallel", [1, 4])
-def test_calls_that_fail_in_one_pass_only_do_not_shift_a_resume(parallel):
-    def batches(bad):
-        async def call(number):
-            if number % bad == 0:
-                raise ConnectionError
-            return number
-
-        calls = levada.range(1, 60).map(call, parallel=parallel)
-        return calls.skip_errors(lambda error: None).batch(3)
-
-    with batches(bad=5).open() as stream:
-        for batch in itertools.islice(stream, 12):
-            rest = [number for number in range(batch[-1] + 1, 60) if number % 7 != 0]
-            with batches(bad=7).open(checkpoint=stream.checkpoint()) as resumed:
-                assert [number for each in resumed for number in each] == rest
 
 
 def test_an_exception_keeps_its_traceback_and_may_be_retried():

@@ -159,6 +159,28 @@ def test_skip_errors_reports_the_exception_and_lets_the_fatal_ones_pass():
         list(raising(KeyError).skip_errors(lambda failure: 1 / 0))
 
 
+@pytest.mark.parametrize("parallel", [1, 4])
+@pytest.mark.parametrize("is_async", [False, True])
+def test_calls_that_fail_in_one_pass_only_do_not_shift_a_resume(parallel, is_async):
+    def batches(bad):
+        def call(number):
+            if number % bad == 0:
+                raise ConnectionError
+            return number
+
+        async def awaited(number):
+            return call(number)
+
+        calls = levada.range(1, 200).map(awaited if is_async else call, parallel=parallel)
+        return calls.skip_errors(lambda error: None).batch(3).prefetch(2)
+
+    with batches(bad=23).open() as stream:
+        for batch in stream:
+            rest = [number for number in range(batch[-1] + 1, 200) if number % 7 != 0]
+            with batches(bad=7).open(checkpoint=stream.checkpoint()) as resumed:
+                assert [number for each in resumed for number in each] == rest
+
+
 def test_a_map_tries_again_with_a_fresh_copy_while_retry_if_allows():
     tries: list = []
 

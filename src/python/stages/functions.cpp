@@ -36,8 +36,8 @@ struct map_settings {
 
 chain attach_map(const std::string& name, const std::string& arguments, const chain& source,
                  nb::handle function, const map_settings& given) {
-  const user_function called(function);
-  detail::element_work work = python_work(called, &keep_result, result_types_of(function));
+  detail::element_work work =
+      python_work(user_function(function), &keep_result, result_types_of(function));
   if (given.attempts != 1) {
     detail::element_work one_call;
     one_call.awaited = [work, keyed = given.seed.has_value()](detail::run& in, detail::run& out,
@@ -67,7 +67,6 @@ chain attach_map(const std::string& name, const std::string& arguments, const ch
        {},
        arguments});
   made.stepwise = made.stepwise || given.attempts != 1;
-  made.awaits_calls = made.awaits_calls || called.is_async();
   made.advice = "call it on whole batches, or give it parallel= if it waits or releases the GIL";
   return {detail::share(std::move(made)), element_kind::items};
 }

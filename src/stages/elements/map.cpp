@@ -89,7 +89,7 @@ stage_recipe map_recipe(std::string name, const shared_recipe& input, const run_
   made.arguments = options.arguments;
   made.role = key == map_key::index ? identity_role::fixed : identity_role::elementwise;
   made.has_calls = made.has_calls || key != map_key::index;
-  made.awaits_calls = made.awaits_calls || work.awaited;
+  made.awaits_calls = made.awaits_calls || work.awaited || work.awaited_run;
   made.needs_long_runs = made.needs_long_runs || work.awaited_run;
   made.keep_index_and_size();
   made.holds_nothing = true;

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <levada/reader/detail/context.hpp>
 #include <levada/reader/detail/stage.hpp>
 #include <levada/stages/skip_errors.hpp>
 
@@ -21,7 +22,9 @@ class skip_errors_stage final : public stage {
         report_(std::move(report)),
         limit_(limit),
         dropped_(dropped),
-        errors_(errors_in(saved_state(how.from))) {
+        errors_(errors_in(saved_state(how.from))),
+        works_ahead_(recipe().stepwise && recipe().needs_long_runs && !recipe().live &&
+                     !context().shortcuts) {
     opening input_how = how.input(0, saved_state(how.from).input());
     input_how.skipped = std::max(how.skipped, dropped);
     input_how.paired = false;
@@ -42,7 +45,8 @@ class skip_errors_stage final : public stage {
     while (errors_ != automatic) {
       std::exception_ptr failure;
       try {
-        co_await hand_on(input(), out, demand);
+        co_await input().fill(works_ahead_ ? context().executor->longest_run() : demand);
+        input().ready().move_to(out, std::min(demand, input().ready().size()));
         co_return;
       } catch (...) {
         failure = std::current_exception();
@@ -99,6 +103,8 @@ class skip_errors_stage final : public stage {
   std::uint64_t limit_;
   skipped_errors dropped_;
   std::uint64_t errors_;
+  bool
+      works_ahead_;  // It hands on single elements, but an interpreter must not be called for each.
 };
 
 task<void> report_at_once(const error_report& report, std::exception_ptr failure, call_gate& gate) {
