@@ -649,7 +649,7 @@ class Ranks(CommandTest):
 
     @unittest.skipUnless(shutil.which("mpirun.openmpi"), "Open MPI is absent")
     def test_mpirun_divides_the_files(self):
-        launch = "mpirun.openmpi --allow-run-as-root -H localhost:4 -n 4"
+        launch = "mpirun.openmpi --allow-run-as-root --bind-to none -H localhost:4 -n 4"
         # As a flag, Open MPI 5 would refuse this.
         one_host = {**os.environ, "OMPI_MCA_oob_tcp_if_include": "lo"}
         convert = [LEVADA, "convert", "in/*.csv", "-o", "out/a.jsonl", "--quiet"]
