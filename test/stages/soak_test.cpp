@@ -22,6 +22,11 @@
 #include "stages/models/model.hpp"
 #include "support/levada_test.hpp"
 
+// It exists only under a sanitizer.
+// NOLINTNEXTLINE(*-reserved-identifier, *-identifier-naming, cert-dcl*)
+extern "C" [[gnu::weak]] void __sanitizer_symbolize_pc(void* code, const char* format, char* out,
+                                                       std::size_t size);
+
 namespace levada::test {
 namespace {
 
@@ -526,6 +531,11 @@ void soak_following(std::uint64_t seed) {
 /// same after each.
 void soak_rounds(natural usual_rounds, double share, std::ptrdiff_t (*count_open)(),
                  const std::function<void(std::uint64_t seed)>& round) {
+  // Otherwise the first report that is suppressed would open two pipes, which look like a leak.
+  if (&__sanitizer_symbolize_pc != nullptr) {
+    std::array<char, 256> name{};
+    __sanitizer_symbolize_pc(__builtin_return_address(0), "%f", name.data(), name.size());
+  }
   const std::ptrdiff_t descriptors = count_open();
   const auto run = [&](std::uint64_t seed) {
     BOOST_TEST_CONTEXT("replay with LEVADA_SEED=" << seed) {
