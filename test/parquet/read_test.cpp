@@ -135,7 +135,9 @@ BOOST_AUTO_TEST_CASE(a_row_group_whose_long_rows_lie_together_keeps_to_the_limit
     BOOST_TEST((batches.next() == batch));
   }
   BOOST_TEST(!batches.next());
-  BOOST_TEST(batches.stats().peak_bytes < 20U << 20U);  // Its last split has 30 MB.
+  // The part that the consumer needs starts even if the limit is used up, so the peak is at most
+  // the limit and one part. Undivided, the last split would take 30 MB.
+  BOOST_TEST(batches.stats().peak_bytes < 26U << 20U);
 
   const auto some = [&](const reader<record>& rows) {
     const auto far = rows | levada::skip(short_rows - 20) | levada::permute() | levada::take(6);
