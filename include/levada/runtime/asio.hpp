@@ -405,6 +405,7 @@ auto async_run(runtime& runner, task<T> work, Token&& token) {
 }
 
 /// The same for anything else that a task can await, such as `stream.next()` or a `receive`.
+/// What the operation refers to, such as its stream or a value to send, must live until it ends.
 template <detail::awaitable Operation, class Token>
   requires(!detail::is_task<Operation>)
 auto async_run(runtime& runner, Operation operation, Token&& token) {

@@ -103,8 +103,8 @@ class skip_errors_stage final : public stage {
   std::uint64_t limit_;
   skipped_errors dropped_;
   std::uint64_t errors_;
-  bool
-      works_ahead_;  // It hands on single elements, but an interpreter must not be called for each.
+  // It hands on single elements, but an interpreter must not be called for each.
+  bool works_ahead_;
 };
 
 task<void> report_at_once(const error_report& report, std::exception_ptr failure, call_gate& gate) {

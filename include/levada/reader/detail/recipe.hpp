@@ -121,7 +121,8 @@ struct stage_recipe {
   bool has_calls = false;
   /// Skipping one of its elements makes such calls all the same, as after `map | filter`.
   bool skip_is_costly = false;
-  /// It is, or follows, a `map` of a coroutine, which may fail for an element in one pass only.
+  /// It is, or follows, a `map` of a coroutine or of another language's function. Such a call may
+  /// fail for an element in one pass only.
   bool awaits_calls = false;
   /// Between two of its elements, it needs none of the input's earlier ones. Not inherited.
   bool holds_nothing = false;
